@@ -1,0 +1,1 @@
+"""An air and bone microphone speech enhancer, from equations to verified firmware."""

@@ -1,0 +1,1 @@
+"""Firmware: building it, running it and talking to it."""

@@ -1,0 +1,1 @@
+"""The serial agent and the boards it runs on."""

@@ -1,0 +1,1 @@
+"""The models: settings, design, float reference, fixed-point simulator and training."""

@@ -1,0 +1,1 @@
+"""The bit-accurate simulator, one module a stage."""

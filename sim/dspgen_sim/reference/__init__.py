@@ -1,0 +1,1 @@
+"""The float reference, one module a stage."""
