@@ -1,0 +1,27 @@
+"""Recordings as users have them, to and from 16-bit samples at the enhancer's rate."""
+
+from dspgen.audio.decoding import RawLayout, audio_files
+from dspgen.audio.pairs import InputOptions, Pair, open_pair, read_pair, stream_pair
+from dspgen.audio.samples import Pcm, Samples, to_float, to_int16
+from dspgen.audio.tracks import RecordingWarning, Track, open_track, read_mono
+from dspgen.audio.writing import audio_writer, write_audio
+
+__all__ = [
+    "InputOptions",
+    "Pair",
+    "Pcm",
+    "RawLayout",
+    "RecordingWarning",
+    "Samples",
+    "Track",
+    "audio_files",
+    "audio_writer",
+    "open_pair",
+    "open_track",
+    "read_mono",
+    "read_pair",
+    "stream_pair",
+    "to_float",
+    "to_int16",
+    "write_audio",
+]

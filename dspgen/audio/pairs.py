@@ -1,0 +1,140 @@
+"""An air track and a bone track of the same moment, from one file or two."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dspgen.audio.decoding import RawLayout
+from dspgen.audio.samples import Pcm, to_float
+from dspgen.audio.tracks import MAX_LOADED_HOURS, MAX_STREAMED_HOURS, RecordingWarning, Track, open_track
+from dspgen.outputs import PathLike
+from dspgen_sim.errors import DspgenError
+
+LENGTH_TOLERANCE_SECONDS = 0.1
+
+# Swapped channels are told by their treble, which the body damps, in the start of the recording.
+SURVEY_RATE = 16_000
+SURVEY_SECONDS = 30
+SURVEY_FRAME = 512
+MIN_SURVEY_FRAMES = 32
+BASS_HZ = (100, 1000)
+TREBLE_HZ = (3500, 7000)
+SILENT_POWER = 1e-12
+SWING_DB = 3
+MAX_SENSOR_BRIGHTNESS_DB = -20  # treble against bass
+SWAP_MARGIN_DB = 6
+
+
+@dataclass(frozen=True)
+class InputOptions:
+    """Where a recording's two channels are."""
+
+    bone: Path | None = None  # the sensor's own file
+    air_channel: int = 0
+    bone_channel: int | None = None  # 1, or 0 in the sensor's own file
+    raw: RawLayout | None = None  # of files without a header
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A recording that `open_pair` found to be sound. The air track sets its rate and length."""
+
+    air: Track
+    bone: Track
+
+    @property
+    def paths(self) -> tuple[Path, Path]:
+        return self.air.path, self.bone.path
+
+    def stream(self, rate: int) -> Iterator[tuple[Pcm, Pcm]]:
+        """Equally long blocks of air and bone at `rate`."""
+        frames = self.air.frames_at(rate)
+        return zip(self.air.stream(rate, frames), self.bone.stream(rate, frames), strict=True)
+
+
+def open_pair(
+    path: PathLike, options: InputOptions | None = None, max_hours: float = MAX_STREAMED_HOURS
+) -> Pair:
+    """Check a whole recording. Faults raise DspgenError, and doubts give a RecordingWarning."""
+    options = options or InputOptions()
+    bone_channel = options.bone_channel
+    if bone_channel is None:
+        bone_channel = 0 if options.bone else 1
+    if not options.bone and bone_channel == options.air_channel:
+        raise DspgenError(
+            f"air and bone are both channel {bone_channel}: set --air-channel and --bone-channel"
+        )
+    bone = open_track(options.bone or path, bone_channel, options.raw, max_hours)
+    air = open_track(path, options.air_channel, options.raw, max_hours)
+
+    subject = f"{path} and {options.bone}" if options.bone else str(path)
+    if air.digest == bone.digest and air.peak > 0:
+        raise DspgenError(
+            f"the air and bone channels of {subject} are identical: one microphone was recorded twice"
+        )
+    excess = bone.frames / bone.rate - air.frames / air.rate
+    if abs(excess) > LENGTH_TOLERANCE_SECONDS:
+        difference = (
+            "longer than {}: its end is dropped" if excess > 0 else "shorter than {}: silence is added"
+        )
+        warnings.warn(
+            f"{bone.path} is {abs(excess):.2f} s {difference.format(path)}", RecordingWarning, stacklevel=2
+        )
+    if _look_swapped(air, bone):
+        remedy = (
+            "exchange the two files"
+            if options.bone
+            else f"pass --air-channel {bone.channel} --bone-channel {air.channel}"
+        )
+        warnings.warn(
+            f"the air and bone channels of {subject} look swapped, since air is the duller: if so, {remedy}",
+            RecordingWarning,
+            stacklevel=2,
+        )
+    return Pair(air, bone)
+
+
+def stream_pair(path: PathLike, rate: int, options: InputOptions | None = None) -> Iterator[tuple[Pcm, Pcm]]:
+    """Check a recording now, then give blocks of air and bone at `rate`, in bounded memory."""
+    return open_pair(path, options).stream(rate)
+
+
+def read_pair(path: PathLike, rate: int, options: InputOptions | None = None) -> tuple[Pcm, Pcm]:
+    """All of air and bone, at `rate`."""
+    air, bone = zip(*open_pair(path, options, MAX_LOADED_HOURS).stream(rate), strict=True)
+    return np.concatenate(air), np.concatenate(bone)
+
+
+def _look_swapped(air: Track, bone: Track) -> bool:
+    air_bass, air_treble = _band_powers(air)
+    if not _comes_and_goes(air_bass):
+        return False
+    bone_bass, bone_treble = _band_powers(bone)
+    # A dead sensor's hiss is bright too, but steady.
+    if not (_comes_and_goes(bone_bass) and _comes_and_goes(bone_treble)):
+        return False
+    air_brightness = _loud_db(air_treble) - _loud_db(air_bass)
+    bone_brightness = _loud_db(bone_treble) - _loud_db(bone_bass)
+    return air_brightness < min(MAX_SENSOR_BRIGHTNESS_DB, bone_brightness - SWAP_MARGIN_DB)
+
+
+def _band_powers(track: Track) -> list[NDArray[np.float64]]:
+    """The power of each frame in the bass, and in the treble."""
+    start = next(track.stream(SURVEY_RATE, block_frames=SURVEY_SECONDS * SURVEY_RATE))
+    frames = to_float(start[: len(start) - len(start) % SURVEY_FRAME]).reshape(-1, SURVEY_FRAME)
+    powers = np.abs(np.fft.rfft(frames * np.hanning(SURVEY_FRAME))) ** 2 + SILENT_POWER
+    hertz = np.fft.rfftfreq(SURVEY_FRAME, 1 / SURVEY_RATE)
+    return [powers[:, (hertz >= low) & (hertz < high)].sum(axis=1) for low, high in (BASS_HZ, TREBLE_HZ)]
+
+
+def _loud_db(powers: NDArray[np.float64]) -> float:
+    """A quantile, so that teeth clacks do not count."""
+    return float(10 * np.log10(np.quantile(powers, 0.9)))
+
+
+def _comes_and_goes(powers: NDArray[np.float64]) -> bool:
+    return len(powers) >= MIN_SURVEY_FRAMES and _loud_db(powers) > 10 * np.log10(np.median(powers)) + SWING_DB

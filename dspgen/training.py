@@ -1,0 +1,48 @@
+"""Train a speech model from files of clean speech, and read model files."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dspgen.audio import RawLayout, audio_files, open_track, to_float
+from dspgen.outputs import PathLike, check_output, explain_os_errors, write_text
+from dspgen_sim.mixture import MAX_COMPONENTS, MAX_MODEL_CHARACTERS, RATE, SpeechModel, train_model
+
+UTTERANCE_SECONDS = 30  # longer files are taken in pieces, to bound memory
+
+
+def train(
+    folders: Iterable[PathLike],
+    output: PathLike,
+    *,
+    max_components: int = MAX_COMPONENTS,
+    seed: int = 0,
+    credits: str = "",
+    channel: int = 0,
+    raw: RawLayout | None = None,
+    force: bool = False,
+) -> SpeechModel:
+    """Fit mixtures of 1 to `max_components` components to the audio in `folders`, and save them."""
+    files = audio_files(folders, raw=raw is not None)
+    check_output(output, force=force, inputs=files)
+    model = train_model(_utterances(files, channel, raw), max_components, seed, credits)
+    write_text(output, model.to_json(), force=force, inputs=files)
+    return model
+
+
+def load_model(path: PathLike) -> SpeechModel:
+    """Read a file that `train` wrote."""
+    with explain_os_errors("read the speech model", path), Path(path).open("rb") as file:
+        text = file.read(MAX_MODEL_CHARACTERS + 1)
+    return SpeechModel.from_json(
+        text.removeprefix(b"\xef\xbb\xbf"), str(path)
+    )  # editors add a byte order mark
+
+
+def _utterances(files: list[Path], channel: int, raw: RawLayout | None) -> Iterator[NDArray[np.float64]]:
+    for file in files:
+        yield from map(
+            to_float, open_track(file, channel, raw).stream(RATE, block_frames=UTTERANCE_SECONDS * RATE)
+        )
