@@ -22,18 +22,18 @@ def explain_os_errors(action: str, path: PathLike) -> Iterator[None]:
 
 def check_output(path: PathLike, *, force: bool = False, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse a path that may not be written. Call it early, to fail before long work."""
-    path = Path(path)
     with explain_os_errors("write", path):
-        if not path.exists():
-            ancestor = next(parent for parent in path.absolute().parents if parent.exists())
+        target = _real_path(path)
+        if not target.exists():
+            ancestor = next(parent for parent in target.parents if parent.exists())
             if not ancestor.is_dir():
                 raise DspgenError(f"cannot write {path}: {ancestor} is not a folder")
             return
-        if not path.is_file():
-            kind = "a folder" if path.is_dir() else "not a regular file"
+        if not target.is_file():
+            kind = "a folder" if target.is_dir() else "not a regular file"
             raise DspgenError(f"cannot write {path}: it is {kind}")
         for source in inputs:
-            if Path(source).exists() and path.samefile(source):
+            if Path(source).exists() and target.samefile(source):
                 raise DspgenError(
                     f"the output {path} would overwrite the input {source}: choose another name"
                 )
@@ -50,7 +50,7 @@ def atomic_output(path: PathLike, *, force: bool = False, inputs: Iterable[PathL
     inputs = list(inputs)
     check_output(path, force=force, inputs=inputs)
     with explain_os_errors("write", path):
-        target = Path(os.path.realpath(path))
+        target = _real_path(path)
         target.parent.mkdir(parents=True, exist_ok=True)
         temporary = target.with_name(f".dspgen-{os.urandom(8).hex()}.part")
         try:
@@ -75,3 +75,8 @@ def write_bytes(path: PathLike, data: bytes, *, force: bool = False, inputs: Ite
 def write_text(path: PathLike, text: str, *, force: bool = False, inputs: Iterable[PathLike] = ()) -> None:
     """Write UTF-8, with the same bytes on every platform."""
     write_bytes(path, text.encode(), force=force, inputs=inputs)
+
+
+def _real_path(path: PathLike) -> Path:
+    """Without links or "..", even through a missing folder. Path.resolve would raise on a loop of links."""
+    return Path(os.path.realpath(path))

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 from dspgen.audio import Samples, to_float
 from dspgen.outputs import PathLike, atomic_output
+from dspgen_sim.arrays import Floats
 from dspgen_sim.errors import DspgenError
 
 IMAGE_SUFFIXES = (".png", ".svg", ".pdf")
@@ -54,7 +54,7 @@ def save_spectrograms(
         figure.savefig(temporary, format=suffix[1:])
 
 
-def _spectrogram_db(samples: Samples, rate: int) -> NDArray[np.float64]:
+def _spectrogram_db(samples: Samples, rate: int) -> Floats:
     """Levels as [bins, columns], where a full-scale sine reads 0 dB."""
     size = round(WINDOW_SECONDS * rate)
     hop = max(size // 8, -(-len(samples) // MAX_COLUMNS))

@@ -6,9 +6,9 @@ from types import ModuleType
 
 import numpy as np
 import soxr
-from numpy.typing import NDArray
 
 from dspgen.audio import Samples, to_float
+from dspgen_sim.arrays import Floats
 from dspgen_sim.errors import DspgenError
 from dspgen_sim.mixture import is_speech
 
@@ -16,8 +16,6 @@ LIMIT_DB = 200.0  # ratios stay finite, so that they can be averaged and written
 LEVEL_FRAME_SECONDS = 0.02
 PESQ_RATE = 16_000
 MAX_PESQ_SECONDS = 20  # the library overruns its table of 50 utterances, each at least 0.4 s with its pause
-
-Signal = NDArray[np.float64]
 
 
 def si_sdr(clean: Samples, output: Samples) -> float:
@@ -95,7 +93,7 @@ def _import_extra(name: str) -> ModuleType:
         ) from None
 
 
-def _aligned(reference: Samples, signal: Samples) -> tuple[Signal, Signal]:
+def _aligned(reference: Samples, signal: Samples) -> tuple[Floats, Floats]:
     if len(reference) != len(signal):
         raise DspgenError(f"cannot score {len(signal):,} samples against a reference of {len(reference):,}")
     if not (np.isfinite(reference).all() and np.isfinite(signal).all()):
@@ -103,13 +101,13 @@ def _aligned(reference: Samples, signal: Samples) -> tuple[Signal, Signal]:
     return to_float(reference), to_float(signal)
 
 
-def _with_speech(clean: Samples, output: Samples) -> tuple[Signal, Signal]:
+def _with_speech(clean: Samples, output: Samples) -> tuple[Floats, Floats]:
     if not clean.any():
         raise DspgenError("the clean reference is silent, so there is nothing to score against")
     return _aligned(clean, output)
 
 
-def _ratio_db(numerator: Signal, denominator: Signal) -> float:
+def _ratio_db(numerator: Floats, denominator: Floats) -> float:
     if not denominator.any():
         return LIMIT_DB
     with np.errstate(divide="ignore"):

@@ -3,11 +3,9 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
 from dspgen.audio import RawLayout, audio_files, open_track, to_float
 from dspgen.outputs import PathLike, check_output, explain_os_errors, write_text
+from dspgen_sim.arrays import Floats
 from dspgen_sim.mixture import MAX_COMPONENTS, MAX_MODEL_CHARACTERS, RATE, SpeechModel, train_model
 
 UTTERANCE_SECONDS = 30  # longer files are taken in pieces, to bound memory
@@ -41,7 +39,7 @@ def load_model(path: PathLike) -> SpeechModel:
     )  # editors add a byte order mark
 
 
-def _utterances(files: list[Path], channel: int, raw: RawLayout | None) -> Iterator[NDArray[np.float64]]:
+def _utterances(files: list[Path], channel: int, raw: RawLayout | None) -> Iterator[Floats]:
     for file in files:
         yield from map(
             to_float, open_track(file, channel, raw).stream(RATE, block_frames=UTTERANCE_SECONDS * RATE)

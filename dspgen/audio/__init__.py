@@ -2,9 +2,10 @@
 
 from dspgen.audio.decoding import RawLayout, audio_files
 from dspgen.audio.pairs import InputOptions, Pair, open_pair, read_pair, stream_pair
-from dspgen.audio.samples import Pcm, Samples, to_float, to_int16
+from dspgen.audio.samples import Samples, to_float, to_int16
 from dspgen.audio.tracks import RecordingWarning, Track, open_track, read_mono
 from dspgen.audio.writing import audio_writer, write_audio
+from dspgen_sim.arrays import Pcm
 
 __all__ = [
     "InputOptions",

@@ -11,11 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import soundfile
-from numpy.typing import NDArray
 
 from dspgen.outputs import PathLike, explain_os_errors
+from dspgen_sim.arrays import Floats
 from dspgen_sim.errors import DspgenError
 
 MIN_RATE = 8_000
@@ -137,7 +136,7 @@ def open_decoder(path: Path, raw: RawLayout | None) -> Iterator[Decoder]:
         yield decoder
 
 
-def decode_blocks(decoder: Decoder, path: Path) -> Iterator[NDArray[np.float64]]:
+def decode_blocks(decoder: Decoder, path: Path) -> Iterator[Floats]:
     """Every frame, in blocks of [frames, channels] with full scale at 1."""
     position, reason = 0, ""
     try:

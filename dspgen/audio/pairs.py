@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dspgen.audio.decoding import RawLayout
-from dspgen.audio.samples import Pcm, to_float
+from dspgen.audio.samples import to_float
 from dspgen.audio.tracks import MAX_LOADED_HOURS, MAX_STREAMED_HOURS, RecordingWarning, Track, open_track
 from dspgen.outputs import PathLike
+from dspgen_sim.arrays import Floats, Pcm
 from dspgen_sim.errors import DspgenError
 
 LENGTH_TOLERANCE_SECONDS = 0.1
@@ -122,7 +122,7 @@ def _look_swapped(air: Track, bone: Track) -> bool:
     return air_brightness < min(MAX_SENSOR_BRIGHTNESS_DB, bone_brightness - SWAP_MARGIN_DB)
 
 
-def _band_powers(track: Track) -> list[NDArray[np.float64]]:
+def _band_powers(track: Track) -> list[Floats]:
     """The power of each frame in the bass, and in the treble."""
     start = next(track.stream(SURVEY_RATE, block_frames=SURVEY_SECONDS * SURVEY_RATE))
     frames = to_float(start[: len(start) - len(start) % SURVEY_FRAME]).reshape(-1, SURVEY_FRAME)
@@ -131,10 +131,10 @@ def _band_powers(track: Track) -> list[NDArray[np.float64]]:
     return [powers[:, (hertz >= low) & (hertz < high)].sum(axis=1) for low, high in (BASS_HZ, TREBLE_HZ)]
 
 
-def _loud_db(powers: NDArray[np.float64]) -> float:
+def _loud_db(powers: Floats) -> float:
     """A quantile, so that teeth clacks do not count."""
     return float(10 * np.log10(np.quantile(powers, 0.9)))
 
 
-def _comes_and_goes(powers: NDArray[np.float64]) -> bool:
+def _comes_and_goes(powers: Floats) -> bool:
     return len(powers) >= MIN_SURVEY_FRAMES and _loud_db(powers) > 10 * np.log10(np.median(powers)) + SWING_DB

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import soxr
-from numpy.typing import NDArray
 
 from dspgen.audio.decoding import BLOCK_FRAMES, RawLayout, decode_blocks, open_decoder
-from dspgen.audio.samples import Pcm, to_int16
+from dspgen.audio.samples import to_int16
 from dspgen.outputs import PathLike
+from dspgen_sim.arrays import Floats, Pcm
 from dspgen_sim.errors import DspgenError
 
 MAX_STREAMED_HOURS = 24
@@ -66,7 +66,7 @@ class Resampler:
         # In floats, since soxr dithers integers.
         self._stream = soxr.ResampleStream(from_rate, to_rate, channels, "float64")
 
-    def __call__(self, block: NDArray[np.float64], last: bool = False) -> Pcm:
+    def __call__(self, block: Floats, last: bool = False) -> Pcm:
         return to_int16(self._stream.resample_chunk(block, last))
 
 

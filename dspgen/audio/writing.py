@@ -8,9 +8,10 @@ import numpy as np
 import soundfile
 
 from dspgen.audio.decoding import native_name
-from dspgen.audio.samples import Pcm, Samples, to_float
+from dspgen.audio.samples import Samples, to_float
 from dspgen.audio.tracks import Resampler, Track
 from dspgen.outputs import PathLike, atomic_output
+from dspgen_sim.arrays import Pcm
 from dspgen_sim.errors import DspgenError
 
 FORMATS = {

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib import resources
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from dspgen_sim.arrays import Floats
 from dspgen_sim.errors import DspgenError
 
 RATE = 16_000
@@ -33,16 +34,14 @@ MIN_FRAMES_PER_COMPONENT = 20
 KMEANS_ITERATIONS = 30
 DB_PER_NEPER = 20 / np.log(10)
 
-Floats = NDArray[np.floating[Any]]
-
 
 @dataclass(frozen=True, eq=False)
 class SpeechMixture:
     """Zero-mean complex Gaussians over a frame's spectrum scaled to unit norm, heaviest first."""
 
-    weights: NDArray[np.float64]  # [M], summing to 1
-    variances: NDArray[np.float64]  # [M, BINS], each row summing to 1
-    centroids: NDArray[np.float64]  # [M, BINS], mean natural log of the magnitude
+    weights: Floats  # [M], summing to 1
+    variances: Floats  # [M, BINS], each row summing to 1
+    centroids: Floats  # [M, BINS], mean natural log of the magnitude
     credits: str = ""
 
 

@@ -4,22 +4,23 @@ from collections.abc import Callable
 
 import numpy as np
 
+from dspgen_sim.arrays import Floats, rms
 from dspgen_sim.errors import DspgenError
-from dspgen_sim.voice import LEVEL, RATE, Signal, sample_count, synthesise_speech
+from dspgen_sim.voice import LEVEL, RATE, sample_count, synthesise_speech
 
 BABBLE_TALKERS = 10
 PENTATONIC_SEMITONES = (0, 2, 4, 7, 9, 12, 14, 16)
 
 
-def synthesise_noise(kind: str, seconds: float, seed: int = 0, rate: int = RATE) -> Signal:
+def synthesise_noise(kind: str, seconds: float, seed: int = 0, rate: int = RATE) -> Floats:
     """One of NOISES, at -26 dBFS."""
     if kind not in NOISES:
         raise DspgenError(f"unknown noise {kind!r}: choose one of {', '.join(NOISES)}")
     noise = NOISES[kind](sample_count(seconds, rate), rate, np.random.default_rng(seed))
-    return np.asarray(noise * LEVEL / (np.sqrt(np.mean(noise**2)) or 1))
+    return noise * LEVEL / rms(noise)
 
 
-def _coloured(length: int, rate: int, rng: np.random.Generator, corner_hz: float, slope: float) -> Signal:
+def _coloured(length: int, rate: int, rng: np.random.Generator, corner_hz: float, slope: float) -> Floats:
     """Unit-variance noise that is flat below the corner, with a power of 1/f^slope above."""
     padded = max(length, rate)
     shape = np.maximum(np.fft.rfftfreq(padded, 1 / rate), corner_hz) ** (-slope / 2)
@@ -27,15 +28,15 @@ def _coloured(length: int, rate: int, rng: np.random.Generator, corner_hz: float
     return np.asarray(noise[:length] / noise.std())
 
 
-def _white(length: int, rate: int, rng: np.random.Generator) -> Signal:
+def _white(length: int, rate: int, rng: np.random.Generator) -> Floats:
     return rng.standard_normal(length)
 
 
-def _pink(length: int, rate: int, rng: np.random.Generator) -> Signal:
+def _pink(length: int, rate: int, rng: np.random.Generator) -> Floats:
     return _coloured(length, rate, rng, corner_hz=50, slope=1)
 
 
-def _babble(length: int, rate: int, rng: np.random.Generator) -> Signal:
+def _babble(length: int, rate: int, rng: np.random.Generator) -> Floats:
     """Low and high voices, each caught in the middle of talking."""
     first_seed = int(rng.integers(2**31))
     crowd = np.zeros(length)
@@ -45,7 +46,7 @@ def _babble(length: int, rate: int, rng: np.random.Generator) -> Signal:
     return crowd
 
 
-def _engine(length: int, rate: int, rng: np.random.Generator) -> Signal:
+def _engine(length: int, rate: int, rng: np.random.Generator) -> Floats:
     """Harmonics of a wandering firing rate, over a rumble that beats with it."""
     wander = np.sin(2 * np.pi * (rng.uniform(0.1, 0.3) * np.arange(length) / rate + rng.random()))
     phase = 2 * np.pi * np.cumsum(rng.uniform(35, 70) * (1 + 0.08 * wander)) / rate
@@ -55,7 +56,7 @@ def _engine(length: int, rate: int, rng: np.random.Generator) -> Signal:
     return noise
 
 
-def _music(length: int, rate: int, rng: np.random.Generator) -> Signal:
+def _music(length: int, rate: int, rng: np.random.Generator) -> Floats:
     """Plucked notes of a pentatonic scale: a melody on each beat and a bass on every other."""
     beat = round(rng.uniform(0.2, 0.35) * rate)
     tonic_hz = rng.uniform(220, 330)
@@ -73,7 +74,7 @@ def _music(length: int, rate: int, rng: np.random.Generator) -> Signal:
     return music[:length]
 
 
-NOISES: dict[str, Callable[[int, int, np.random.Generator], Signal]] = {
+NOISES: dict[str, Callable[[int, int, np.random.Generator], Floats]] = {
     "white": _white,
     "pink": _pink,
     "babble": _babble,

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import soxr
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from dspgen_sim.arrays import Complexes, Floats
 from dspgen_sim.errors import DspgenError
 from dspgen_sim.phones import CONSONANTS, REST, VOWELS, Phone
-
-Signal = NDArray[np.float64]
-Response = NDArray[np.complex128]
 
 RATE = 16_000
 MAX_SECONDS = 3600
@@ -33,7 +31,7 @@ class _Speaker:
     tempo: float
 
 
-def synthesise_speech(seconds: float, seed: int = 0, rate: int = RATE) -> Signal:
+def synthesise_speech(seconds: float, seed: int = 0, rate: int = RATE) -> Floats:
     """Phrases near -26 dBFS with silent pauses, from the first sample on. Odd seeds give high voices."""
     length = sample_count(seconds, rate)
     rng = np.random.default_rng(seed)
@@ -41,7 +39,7 @@ def synthesise_speech(seconds: float, seed: int = 0, rate: int = RATE) -> Signal
         speaker = _Speaker(rng.uniform(175, 235), rng.uniform(1.1, 1.18), rng.uniform(0.9, 1.15))
     else:
         speaker = _Speaker(rng.uniform(95, 135), rng.uniform(0.95, 1.03), rng.uniform(0.9, 1.15))
-    pieces: list[Signal] = []
+    pieces: list[Floats] = []
     total = 0
     while total <= seconds * RATE + STEP:
         pieces += [_phrase(speaker, rng), np.zeros(round(rng.uniform(0.2, 0.55) * RATE))]
@@ -60,7 +58,7 @@ def sample_count(seconds: float, rate: int) -> int:
     return round(seconds * rate)
 
 
-def _phrase(speaker: _Speaker, rng: np.random.Generator) -> Signal:
+def _phrase(speaker: _Speaker, rng: np.random.Generator) -> Floats:
     phones, accents = _syllables(rng)
     steps = [max(1, round(phone.seconds / speaker.tempo * RATE / STEP)) for phone in phones]
     targets = dict(zip(Phone._fields, np.repeat(np.array(phones), steps, axis=0).T, strict=True))
@@ -103,7 +101,7 @@ def _syllables(rng: np.random.Generator) -> tuple[list[Phone], list[float]]:
     return [*phones, REST], [*accents, 0.0]
 
 
-def _smooth(track: Signal, steps: int) -> Signal:
+def _smooth(track: Floats, steps: int) -> Floats:
     """A Hann-weighted moving mean over an odd number of steps."""
     window = np.hanning(steps + 2)[1:-1]
     return np.asarray(
@@ -111,7 +109,7 @@ def _smooth(track: Signal, steps: int) -> Signal:
     )
 
 
-def _glottal_pulses(pitch_hz: Signal) -> Signal:
+def _glottal_pulses(pitch_hz: Floats) -> Floats:
     """The derivative of a glottal flow t²(1 − t), which includes the radiation at the lips."""
     fine_step = STEP * OVERSAMPLING
     hertz = np.interp(np.arange(len(pitch_hz) * fine_step) / fine_step, np.arange(len(pitch_hz)), pitch_hz)
@@ -120,14 +118,14 @@ def _glottal_pulses(pitch_hz: Signal) -> Signal:
     return np.asarray(soxr.resample(pulses, RATE * OVERSAMPLING, RATE))
 
 
-def _resonance(hertz: ArrayLike, bandwidth_hz: ArrayLike) -> Response:
+def _resonance(hertz: ArrayLike, bandwidth_hz: ArrayLike) -> Complexes:
     """Two poles with unit gain at 0 Hz, as [steps, bins]."""
     radius = np.exp(-np.pi * np.reshape(bandwidth_hz, (-1, 1)) / RATE)
     feedback = 2 * radius * np.cos(2 * np.pi * np.reshape(hertz, (-1, 1)) / RATE)
     return np.asarray((1 - feedback + radius**2) / (1 - feedback * DELAY + radius**2 * DELAY**2))
 
 
-def _vocal_tract(targets: dict[str, Signal], scale: float) -> Response:
+def _vocal_tract(targets: dict[str, Floats], scale: float) -> Complexes:
     """Formants in cascade. The open nose damps them and adds an antiresonance."""
     nasality = _smooth(targets["nasality"], 5)
     response = _resonance(300, 150) / _resonance(300 + 150 * nasality, 150)
@@ -139,7 +137,7 @@ def _vocal_tract(targets: dict[str, Signal], scale: float) -> Response:
     return response
 
 
-def _filter(source: Signal, response: Response, levels: Signal) -> Signal:
+def _filter(source: Floats, response: Complexes, levels: Floats) -> Floats:
     """Overlap-add through a response that changes every step, scaled to an RMS of `levels`."""
     window = np.hanning(2 * STEP + 1)[:-1]
     spectra = np.fft.rfft(sliding_window_view(np.pad(source, STEP // 2), 2 * STEP)[::STEP] * window, FFT_SIZE)
