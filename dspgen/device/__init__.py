@@ -1,1 +1,25 @@
 """Firmware: building it, running it and talking to it."""
+
+from dspgen.device.board import DEFAULT_BOARD, Board, built_in_boards, load_board
+from dspgen.device.build import DEFAULT_COMPILER, Firmware, build_firmware
+from dspgen.device.errors import DeviceError
+from dspgen.device.protocol import Identity
+from dspgen.device.session import DEFAULT_BAUD, Device, Processed, connect, emulate, profile_functions
+
+__all__ = [
+    "DEFAULT_BAUD",
+    "DEFAULT_BOARD",
+    "DEFAULT_COMPILER",
+    "Board",
+    "Device",
+    "DeviceError",
+    "Firmware",
+    "Identity",
+    "Processed",
+    "build_firmware",
+    "built_in_boards",
+    "connect",
+    "emulate",
+    "load_board",
+    "profile_functions",
+]

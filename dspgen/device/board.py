@@ -1,0 +1,106 @@
+"""A board: a folder with board.toml, a linker script and a few C functions."""
+
+import shutil
+import tomllib
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from dspgen_sim.errors import DspgenError
+
+DEFAULT_BOARD = "emulated"
+BOARD_FORMAT = 1
+FIRMWARE_DIR = Path(str(files("dspgen.firmware")))
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Compiler(_Table):
+    program: str | None = None  # zig from the ziglang package, if not given
+    package: str | None = None
+    flags: tuple[str, ...]
+    link_flags: tuple[str, ...] = ()
+    link_with: str | None = None
+
+
+class UnicornSettings(_Table):
+    kind: Literal["unicorn"]
+    instruction_set: Literal["thumb"]
+    cpu: str
+
+
+class QemuSettings(_Table):
+    kind: Literal["qemu"]
+    program: str
+    package: str | None = None
+    arguments: tuple[str, ...]
+
+
+class Board(_Table):
+    folder: Path
+    description: str
+    target: str
+    sources: tuple[str, ...]
+    linker_scripts: tuple[str, ...] = Field(min_length=1)
+    compilers: dict[str, Compiler] = Field(min_length=1)
+    emulator: UnicornSettings | QemuSettings | None = Field(default=None, discriminator="kind")
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    def file(self, name: str) -> Path:
+        """The board's own file of this name, or else the one that all boards share."""
+        own = self.folder / name
+        return own if own.is_file() else FIRMWARE_DIR / name
+
+    @model_validator(mode="after")
+    def _check_references(self) -> Self:
+        for name in (*self.sources, *self.linker_scripts):
+            if not self.file(name).is_file():
+                raise ValueError(f"there is no file {name}")
+        for compiler in self.compilers.values():
+            if compiler.link_with and compiler.link_with not in self.compilers:
+                raise ValueError(f"there is no compiler {compiler.link_with} to link with")
+        return self
+
+
+def built_in_boards() -> list[str]:
+    return sorted(path.parent.name for path in FIRMWARE_DIR.glob("boards/*/board.toml"))
+
+
+def load_board(name_or_path: str | Path = DEFAULT_BOARD) -> Board:
+    """Read a built-in board by name, or a board of one's own by the path of its folder."""
+    names = built_in_boards()
+    folder = FIRMWARE_DIR / "boards" / name_or_path if name_or_path in names else Path(name_or_path)
+    path = folder / "board.toml"
+    if not path.is_file():
+        raise DspgenError(
+            f"unknown board '{name_or_path}': give {', '.join(names)}, or a folder that holds a board.toml"
+        )
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError) as error:
+        raise DspgenError(f"cannot read {path}: {error}") from error
+    if table.pop("format", None) != BOARD_FORMAT:
+        raise DspgenError(f"{path}: this version of dspgen reads only boards with format = {BOARD_FORMAT}")
+    try:
+        return Board.model_validate({**table, "folder": folder.resolve()})
+    except ValidationError as error:
+        first = error.errors()[0]
+        parts = (str(path), ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, "))
+        raise DspgenError(": ".join(filter(None, parts))) from error
+
+
+def find_program(program: str, package: str | None) -> str:
+    """The path of a tool that a board names."""
+    path = shutil.which(program)
+    if path is None:
+        raise DspgenError(
+            f"{program} was not found: install it (on Debian, apt install {package or program})"
+        )
+    return path

@@ -1,0 +1,137 @@
+"""Cross-compile a generated library and the agent into one image."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from dspgen.device.board import FIRMWARE_DIR, Board, Compiler, find_program
+from dspgen.device.image import read_image, stored_bytes
+from dspgen_sim.errors import DspgenError
+
+DEFAULT_COMPILER = "zig"
+AGENT_SOURCES = ("agent.c", "frame.c", "measure.c")
+COMPILE_FLAGS = (
+    *("-std=c99", "-O2", "-g", "-ffreestanding", "-fomit-frame-pointer"),
+    *("-ffunction-sections", "-fdata-sections", "-Wall", "-Wextra", "-Wconversion", "-pedantic"),
+)
+LINK_FLAGS = ("-O2", "-Wl,--gc-sections", "-Wl,-e,reset")  # zig overrides a script's ENTRY
+TOOL_TIMEOUT_S = 600
+
+
+@dataclass(frozen=True)
+class Firmware:
+    elf: Path
+    flash_bytes: int  # the library's code and tables, without the agent
+    state_bytes: int
+    warnings: str  # whatever the compiler printed
+
+
+def build_firmware(
+    library_dir: str | Path,
+    prefix: str,
+    board: Board,
+    out_dir: str | Path,
+    compiler: str = DEFAULT_COMPILER,
+    flags: Sequence[str] = (),
+) -> Firmware:
+    """Build `out_dir`/firmware.elf. `flags` are added when compiling the library, such as -Os."""
+    library_dir, out_dir = Path(library_dir).resolve(), Path(out_dir).resolve()
+    header = library_dir / "include" / f"{prefix}.h"
+    library_sources = sorted(library_dir.glob("src/*.c"))
+    if not header.is_file() or not library_sources:
+        raise DspgenError(
+            f"{library_dir} is not a generated library: it needs include/{prefix}.h and src/*.c"
+        )
+    if compiler not in board.compilers:
+        raise DspgenError(f"board {board.name} builds with {', '.join(board.compilers)}, not '{compiler}'")
+
+    tools = _Toolchain(board, compiler, out_dir)
+    agent_sources = [FIRMWARE_DIR / name for name in AGENT_SOURCES]
+    board_sources = [board.file(name) for name in board.sources]
+    elf = out_dir / "firmware.elf"
+    try:
+        elf.unlink(missing_ok=True)  # a failed build must not leave an older image behind
+        library = tools.compile("library", library_sources, [f"-I{header.parent}", *flags])
+        agent = tools.compile("agent", agent_sources, _library_names(header, prefix))
+        support = tools.compile("board", board_sources, [f"-I{FIRMWARE_DIR}"])
+        tools.link([*library, *agent, *support], elf)
+    except OSError as error:
+        raise DspgenError(f"cannot build in {out_dir}: {error}") from error
+    state_bytes = read_image(elf).variables["agent_enhancer"].size
+    return Firmware(elf, sum(map(stored_bytes, library)), state_bytes, tools.messages)
+
+
+def _library_names(header: Path, prefix: str) -> list[str]:
+    """The definitions that firmware/library.h asks for."""
+    return [
+        f'-DLIBRARY_HEADER="{header.as_posix()}"',
+        *(f"-DLIBRARY_{name.upper()}={prefix}_{name}" for name in ("state", "init", "process")),
+        *(f"-DLIBRARY_{name}={prefix.upper()}_{name}" for name in ("HOP", "DESIGN_HASH")),
+    ]
+
+
+class _Toolchain:
+    def __init__(self, board: Board, compiler: str, out_dir: Path) -> None:
+        self._board = board
+        self._out_dir = out_dir
+        self._compiler = board.compilers[compiler]
+        self._linker = board.compilers[self._compiler.link_with or compiler]
+        self.messages = ""
+
+    def compile(self, group: str, sources: Sequence[Path], flags: Sequence[str]) -> list[Path]:
+        folder = self._out_dir / "objects" / group
+        folder.mkdir(parents=True, exist_ok=True)
+        objects = [folder / f"{source.name}.o" for source in sources]
+        for source, output in zip(sources, objects, strict=True):
+            arguments = [*COMPILE_FLAGS, *flags, "-c", str(source), "-o", str(output)]
+            self._run(self._compiler, arguments, f"compiling {source}")
+        return objects
+
+    def link(self, objects: Sequence[Path], elf: Path) -> None:
+        script = self._out_dir / "firmware.ld"
+        script.write_bytes(
+            b"\n".join(self._board.file(name).read_bytes() for name in self._board.linker_scripts)
+        )
+        arguments = [*LINK_FLAGS, "-T", str(script), *map(str, objects), "-o", str(elf)]
+        self._run(self._linker, [*arguments, *self._linker.link_flags], f"linking for {self._board.name}")
+
+    def _run(self, tool: Compiler, arguments: Sequence[str], doing: str) -> None:
+        try:
+            result = subprocess.run(
+                [*_command(tool), *tool.flags, *arguments],
+                cwd=self._out_dir,
+                env=_zig_caches(self._out_dir) | os.environ,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                errors="replace",
+                timeout=TOOL_TIMEOUT_S,
+            )
+        except subprocess.TimeoutExpired as error:
+            raise DspgenError(f"{doing} did not finish in {TOOL_TIMEOUT_S} s") from error
+        if result.returncode:
+            raise DspgenError(f"{doing} failed:\n{result.stdout.strip()}")
+        self.messages += result.stdout
+
+
+def _command(tool: Compiler) -> list[str]:
+    if tool.program:
+        return [find_program(tool.program, tool.package)]
+    if find_spec("ziglang") is None:
+        raise DspgenError("the zig compiler was not found: pip install ziglang")
+    return [sys.executable, "-m", "ziglang", "cc"]
+
+
+def _zig_caches(out_dir: Path) -> dict[str, str]:
+    """Keep zig's cache with the user's others, or in the build if the home folder is read-only."""
+    try:
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dspgen" / "zig"
+        cache.mkdir(parents=True, exist_ok=True)
+        usable = os.access(cache, os.W_OK)
+    except (OSError, RuntimeError):
+        usable = False
+    folder = str(cache if usable else out_dir / "zig-cache")
+    return {"ZIG_GLOBAL_CACHE_DIR": folder, "ZIG_LOCAL_CACHE_DIR": folder}

@@ -1,0 +1,94 @@
+"""The messages that host and agent exchange, and their framing. firmware/agent.c is the other side."""
+
+import struct
+import zlib
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple, Self
+
+from cobs import cobs
+
+from dspgen.device.errors import DeviceError
+
+VERSION = 1
+REPLY = 0x80  # set in the kind of every message from the agent
+HEADER = struct.Struct("<BI")
+WORD = struct.Struct("<I")
+IDENTITY = struct.Struct("<BBHIQ")
+FRAME_OVERHEAD = HEADER.size + WORD.size + 3  # at least: one COBS code and two delimiters
+LONGEST_FRAME = 1 << 18
+COUNTERS = ("nothing", "instructions", "cycles")
+
+
+class Kind(IntEnum):
+    START = 0x01
+    HOP = 0x02
+    STACK = 0x03
+    REFUSAL = 0xFF
+
+
+class Reason(IntEnum):
+    DAMAGED = 1
+    NOT_STARTED = 2
+    OUT_OF_ORDER = 3
+    MALFORMED = 4
+    STACK_OVERFLOW = 5
+    FAULT = 6
+
+
+class Message(NamedTuple):
+    kind: int
+    sequence: int
+    payload: bytes = b""
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What the firmware says about itself in the handshake."""
+
+    design_hash: int
+    hop: int
+    state_bytes: int
+    counter: str  # one of COUNTERS
+
+    @classmethod
+    def unpack(cls, payload: bytes) -> Self:
+        if payload and payload[0] != VERSION:
+            raise DeviceError(
+                f"the firmware speaks protocol {payload[0]} and this dspgen speaks {VERSION}: "
+                "build it again and load it on the board"
+            )
+        if len(payload) >= IDENTITY.size:  # later firmware may append fields
+            _, counter, hop, state_bytes, design_hash = IDENTITY.unpack_from(payload)
+            if hop and counter < len(COUNTERS):
+                return cls(design_hash, hop, state_bytes, COUNTERS[counter])
+        raise DeviceError("the firmware's handshake is malformed")
+
+
+def encode(message: Message) -> bytes:
+    """The leading zero cuts off whatever was on the line before."""
+    body = HEADER.pack(message.kind, message.sequence) + message.payload
+    return b"\0" + bytes(cobs.encode(body + WORD.pack(zlib.crc32(body)))) + b"\0"
+
+
+def _decode(frame: bytes) -> Message | None:
+    try:
+        checked = cobs.decode(frame)
+    except cobs.DecodeError:
+        return None
+    body, crc = checked[: -WORD.size], checked[-WORD.size :]
+    if len(body) < HEADER.size or crc != WORD.pack(zlib.crc32(body)):
+        return None
+    kind, sequence = HEADER.unpack_from(body)
+    return Message(kind, sequence, body[HEADER.size :])
+
+
+class FrameReader:
+    def __init__(self) -> None:
+        self._partial = b""
+
+    def feed(self, data: bytes) -> list[Message | None]:
+        """The messages that `data` completes, with None for each damaged frame."""
+        *frames, partial = (self._partial + data).split(b"\0")
+        self._partial = partial[:LONGEST_FRAME]
+        return [_decode(frame) for frame in frames if frame]

@@ -1,0 +1,160 @@
+"""Stream audio through firmware, on a board or in its emulator."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dspgen.device.board import Board, QemuSettings, UnicornSettings
+from dspgen.device.errors import DeviceError, LineError
+from dspgen.device.image import read_image
+from dspgen.device.link import Link
+from dspgen.device.protocol import IDENTITY, WORD, Identity, Kind
+from dspgen.device.qemu_emulator import QemuEmulator
+from dspgen_sim.errors import DspgenError
+
+DEFAULT_BAUD = 115200
+DEFAULT_TIMEOUT_S = 10.0
+
+Samples = NDArray[np.int16]
+
+
+class Processed(NamedTuple):
+    output: Samples
+    counts: NDArray[np.int64]  # for each hop, in the unit that Identity.counter names
+
+
+class Emulator(Protocol):
+    url: str
+
+    def failure(self) -> str | None:
+        """Why it stopped, if it has."""
+
+    def close(self) -> None: ...
+
+
+class Device:
+    """The agent at the far end of a port. After any failure, call `start` again."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._identity: Identity | None = None
+
+    @property
+    def retries(self) -> int:
+        """How many requests had to be sent again."""
+        return self._link.retries
+
+    def start(self, expected_hash: int | None) -> Identity:
+        """Shake hands and reset the enhancer's state. Refuse any other design, unless given None."""
+        self._identity = None
+        identity = Identity.unpack(self._link.request(Kind.START, b"", IDENTITY.size))
+        if expected_hash is not None and identity.design_hash != expected_hash:
+            raise DeviceError(
+                f"the firmware is stale: it was built from design {identity.design_hash:016x}, and these "
+                f"settings give {expected_hash:016x}; build it again and load it on the board"
+            )
+        self._identity = identity
+        return identity
+
+    def process(
+        self, air: Samples, bone: Samples, progress: Callable[[int, int], None] | None = None
+    ) -> Processed:
+        """Continue the stream by whole hops. `progress` is given the hops done and the hops in all."""
+        with self._started() as identity:
+            hop = identity.hop
+            if air.dtype != np.int16 or bone.dtype != np.int16:
+                raise ValueError("air and bone must be int16 arrays")
+            if air.ndim != 1 or air.shape != bone.shape or len(air) % hop:
+                raise ValueError(f"air and bone must each hold the same whole number of {hop}-sample hops")
+            requests = np.hstack([air.reshape(-1, hop), bone.reshape(-1, hop)]).astype("<i2")
+            replies = np.empty(len(requests), [("count", "<u4"), ("output", "<i2", (hop,))])
+            for index, request in enumerate(requests):
+                reply = self._request(Kind.HOP, request.tobytes(), replies.itemsize)
+                replies[index] = np.frombuffer(reply, replies.dtype)[0]
+                if progress:
+                    progress(index + 1, len(requests))
+        return Processed(replies["output"].astype(np.int16).ravel(), replies["count"].astype(np.int64))
+
+    def stack_bytes(self) -> int:
+        """The most stack that the process function has used since `start`."""
+        with self._started():
+            return int.from_bytes(self._request(Kind.STACK, b"", WORD.size), "little")
+
+    @contextmanager
+    def _started(self) -> Iterator[Identity]:
+        """After an exception the device's place in the stream is unknown, so it counts as not started."""
+        identity, self._identity = self._identity, None
+        if identity is None:
+            raise RuntimeError("call start() first, and again after a failure")
+        yield identity
+        self._identity = identity
+
+    def _request(self, kind: Kind, payload: bytes, reply_size: int) -> bytes:
+        reply = self._link.request(kind, payload, reply_size)
+        if len(reply) != reply_size:
+            raise DeviceError(f"the firmware replied with {len(reply)} bytes in place of {reply_size}")
+        return reply
+
+
+def emulate(board: Board, elf: str | Path) -> AbstractContextManager[Emulator]:
+    """Run firmware in the board's emulator, whose `url` is its serial port."""
+    if board.emulator is None:
+        raise DspgenError(f"board {board.name} has no emulator: name its serial port")
+    image = read_image(Path(elf))
+    if isinstance(board.emulator, QemuSettings):
+        return closing(QemuEmulator(board.emulator, Path(elf)))
+    from dspgen.device.unicorn_emulator import UnicornEmulator  # imports unicorn and numba
+
+    return closing(UnicornEmulator(board.emulator, image))
+
+
+@contextmanager
+def _attach(url: str, baud: int, timeout: float, emulator: Emulator | None) -> Iterator[Device]:
+    try:
+        with closing(Link(url, baud, timeout)) as link:
+            yield Device(link)
+    except LineError as error:
+        if emulator and (failure := emulator.failure()):
+            raise DeviceError(failure) from error
+        raise
+
+
+@contextmanager
+def connect(
+    board: Board,
+    elf: str | Path | None,
+    port: str | None = None,
+    baud: int = DEFAULT_BAUD,
+    timeout: float = DEFAULT_TIMEOUT_S,
+) -> Iterator[Device]:
+    """Open `port`, a device name or pyserial URL, or else run `elf` in the board's emulator.
+
+    `timeout` bounds each request in seconds, retries included.
+    """
+    with ExitStack() as stack:
+        emulator = None
+        if port is None:
+            if elf is None:
+                raise ValueError("give an image to emulate or a port to open")
+            emulator = stack.enter_context(emulate(board, elf))
+            port = emulator.url
+        yield stack.enter_context(_attach(port, baud, timeout, emulator))
+
+
+def profile_functions(board: Board, elf: str | Path, air: Samples, bone: Samples) -> dict[str, int]:
+    """Instructions executed in each function, callees apart, over whole hops. The costliest is first."""
+    if not isinstance(board.emulator, UnicornSettings):
+        raise DspgenError(f"profiling needs a board that unicorn emulates, which {board.name} is not")
+    from dspgen.device.unicorn_emulator import UnicornEmulator
+
+    with (
+        closing(UnicornEmulator(board.emulator, read_image(Path(elf)))) as emulator,
+        _attach(emulator.url, DEFAULT_BAUD, DEFAULT_TIMEOUT_S, emulator) as device,
+    ):
+        device.start(None)
+        device.process(air, bone)
+        return emulator.instructions_by_function()

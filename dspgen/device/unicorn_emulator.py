@@ -1,0 +1,169 @@
+"""A core under unicorn, in a thread, whose serial port is a loopback socket."""
+
+import select
+import socket
+import threading
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import unicorn
+from numpy.typing import NDArray
+from unicorn import arm_const
+
+from dspgen.device.board import UnicornSettings
+from dspgen.device.image import Image
+from dspgen.device.unicorn_counter import InstructionCounter
+from dspgen_sim.errors import DspgenError
+
+PAGE = 4096
+POLL_S = 0.02
+
+# The peripheral that firmware/boards/emulated/board.c drives.
+PERIPHERAL = 0x4000_0000
+BUFFER, TRANSFER, CAPACITY, COUNTER = range(0, 16, 4)
+
+# The agent's own code in the timed window; see firmware/measure.c.
+WINDOW_FUNCTIONS = {"timed_window", "empty_hop", "board_count_start", "board_count_stop"}
+
+
+@dataclass(frozen=True)
+class InstructionSet:
+    architecture: int
+    mode: int
+    program_counter: int
+    cpu_models: dict[str, int]
+    is_wide: Callable[[NDArray[np.uint16]], NDArray[np.bool_]]  # four bytes, not two, by its first halfword
+
+
+INSTRUCTION_SETS = {
+    "thumb": InstructionSet(
+        unicorn.UC_ARCH_ARM,
+        unicorn.UC_MODE_THUMB,  # UC_MODE_MCLASS would force a Cortex-M33
+        arm_const.UC_ARM_REG_PC,
+        {
+            name.removeprefix("UC_CPU_ARM_").lower(): model
+            for name, model in vars(arm_const).items()
+            if name.startswith("UC_CPU_ARM_CORTEX_M")
+        },
+        lambda halfwords: halfwords >> 11 >= 0b11101,
+    ),
+}
+
+
+def _whole_pages(start: int, stop: int) -> tuple[int, int]:
+    """The address and size of the pages that cover a range."""
+    first = start // PAGE * PAGE
+    return first, -((first - stop) // PAGE) * PAGE
+
+
+class _SocketLine:
+    """The device's end of the line. As on a UART, what is sent while nobody listens is lost."""
+
+    def __init__(self) -> None:
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._peer: socket.socket | None = None
+        self.url = f"socket://127.0.0.1:{self._listener.getsockname()[1]}"
+
+    def receive(self, capacity: int) -> bytes:
+        """Wait only briefly, so that the emulator can be stopped."""
+        if not select.select([self._peer or self._listener], [], [], POLL_S)[0]:
+            return b""
+        if self._peer is None:
+            self._peer, _ = self._listener.accept()
+            self._peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self._peer.settimeout(1.0)
+            return b""
+        with suppress(OSError):
+            if data := self._peer.recv(capacity):
+                return data
+        self._peer.close()
+        self._peer = None
+        return b""
+
+    def send(self, data: bytes) -> None:
+        if self._peer:
+            with suppress(OSError):
+                self._peer.sendall(data)
+
+    def close(self) -> None:
+        self._listener.close()
+        if self._peer:
+            self._peer.close()
+
+
+class UnicornEmulator:
+    def __init__(self, settings: UnicornSettings, image: Image) -> None:
+        self._image = image
+        self._isa = isa = INSTRUCTION_SETS[settings.instruction_set]
+        if settings.cpu not in isa.cpu_models:
+            raise DspgenError(f"unicorn emulates {', '.join(isa.cpu_models)}, not '{settings.cpu}'")
+        self._engine = engine = unicorn.Uc(isa.architecture, isa.mode, isa.cpu_models[settings.cpu])
+        flash_start, flash_size = _whole_pages(image.flash_start, image.flash_start + len(image.flash))
+        try:
+            engine.mem_map(flash_start, flash_size, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
+            engine.mem_map(
+                *_whole_pages(image.ram.start, image.ram.stop), unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
+            )
+            engine.mmio_map(PERIPHERAL, PAGE, self._read_register, None, self._write_register, None)
+        except unicorn.UcError as error:
+            raise DspgenError(f"unicorn cannot map this firmware's memory: {error}") from error
+        engine.mem_write(image.flash_start, image.flash)
+        halfwords = np.frombuffer(engine.mem_read(flash_start, flash_size), "<u2")
+        self._counter = InstructionCounter(engine, flash_start, np.where(isa.is_wide(halfwords), 4, 2))
+
+        self._registers = {BUFFER: 0, CAPACITY: 0}
+        self._failure: str | None = None
+        self._line = _SocketLine()
+        self.url = self._line.url
+        self._thread = threading.Thread(target=self._run, name="unicorn", daemon=True)
+        self._thread.start()
+
+    def failure(self) -> str | None:
+        return self._failure
+
+    def close(self) -> None:
+        while self._thread.is_alive():  # a stop that comes before the run has begun is lost
+            self._engine.emu_stop()
+            self._thread.join(POLL_S)
+
+    def instructions_by_function(self) -> dict[str, int]:
+        totals: Counter[str] = Counter()
+        for function in {each.address: each for each in self._image.functions if each.size}.values():
+            name = function.name.partition(".")[0]  # gcc names its clones f.constprop.0 and the like
+            if name not in WINDOW_FUNCTIONS:
+                totals[name] += self._counter.executed(function.address, function.size)
+        return dict((+totals).most_common())
+
+    def _run(self) -> None:
+        try:
+            self._engine.emu_start(self._image.entry, until=0)
+            self._failure = "the emulated firmware halted"
+        except unicorn.UcError as error:
+            place = self._image.function_at(self._engine.reg_read(self._isa.program_counter))
+            self._failure = f"the firmware crashed in {place}: {error}"
+        finally:
+            self._line.close()
+
+    def _read_register(self, engine: unicorn.Uc, offset: int, _size: int, _context: object) -> int:
+        if offset == COUNTER:
+            return self._counter.stop()
+        if offset != TRANSFER:
+            raise unicorn.UcError(unicorn.UC_ERR_READ_UNMAPPED)
+        data = self._line.receive(self._registers[CAPACITY])
+        engine.mem_write(self._registers[BUFFER], data)
+        return len(data)
+
+    def _write_register(
+        self, engine: unicorn.Uc, offset: int, _size: int, value: int, _context: object
+    ) -> None:
+        if offset == COUNTER:
+            self._counter.start()
+        elif offset == TRANSFER:
+            self._line.send(bytes(engine.mem_read(self._registers[BUFFER], value)))
+        elif offset in self._registers:
+            self._registers[offset] = value
+        else:
+            raise unicorn.UcError(unicorn.UC_ERR_WRITE_UNMAPPED)

@@ -1,0 +1,56 @@
+import shutil
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from dspgen.device import build_firmware, load_board
+
+
+class Echo:
+    """The test library in echo/: its facts, a model of it, and firmware built from it."""
+
+    folder = Path(__file__).parent / "echo"
+    design_hash = 0xFEDCBA9876543210
+    hop = 160
+
+    def __init__(self, tmp_path_factory):
+        self._temporary = tmp_path_factory.mktemp
+        self.firmware = cache(self.build)
+
+    def build(self, board="emulated", compiler="zig", edits=None, prefix="echo", flags=()):
+        """`edits` maps text in the library's files to its replacement."""
+        board = load_board(board)
+        for program in (board.compilers[compiler].program, getattr(board.emulator, "program", None)):
+            if program and not shutil.which(program):
+                pytest.skip(f"{program} is not installed")
+        library = self.edited(edits, prefix) if edits else self.folder
+        return build_firmware(library, prefix, board, self._temporary("firmware"), compiler, flags)
+
+    def edited(self, edits, prefix="echo"):
+        library = self._temporary("my librarý")
+        unused = set(edits)
+        for source in self.folder.glob("*/*"):
+            text = source.read_text()
+            for old, new in edits.items():
+                unused -= {old} if old in text else set()
+                text = text.replace(old, new)
+            copy = library / source.parent.name / (prefix + source.suffix)
+            copy.parent.mkdir()
+            copy.write_text(text)
+        assert not unused
+        return library
+
+    def audio(self, hops, hop=hop):
+        return np.random.default_rng(hops).integers(-32768, 32768, (2, hops * hop), dtype=np.int16)
+
+    def expected(self, air, bone, hop=hop):
+        air, bone = (each.reshape(-1, hop).astype(np.int64) for each in (air, bone))
+        gains = np.array([3, -5, 7, 11])[np.indices(air.shape).sum(axis=0) % 4]
+        return np.where(air > bone, air * gains, bone).cumsum(axis=0).astype(np.int16).ravel()
+
+
+@pytest.fixture(scope="session")
+def echo(tmp_path_factory):
+    return Echo(tmp_path_factory)

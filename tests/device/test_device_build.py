@@ -1,0 +1,135 @@
+import shutil
+
+import numpy as np
+import pytest
+
+from dspgen.device import build_firmware, built_in_boards, connect, load_board
+from dspgen.device.build import _zig_caches
+from dspgen_sim.errors import DspgenError
+
+
+@pytest.fixture
+def own_board(tmp_path):
+    """Make a user's copy of a built-in board, with one edit."""
+
+    def make(old="", new="", file="board.toml", like="emulated"):
+        folder = shutil.copytree(load_board(like).folder, tmp_path / "my board")
+        text = (folder / file).read_text()
+        assert old in text
+        (folder / file).write_text(text.replace(old, new))
+        return folder
+
+    return make
+
+
+@pytest.mark.parametrize("compiler", ["zig", "gcc", "clang"])
+@pytest.mark.parametrize("board", built_in_boards())
+def test_firmware_builds_without_warnings(echo, board, compiler):
+    assert echo.firmware(board, compiler).warnings == ""
+
+
+def test_warnings_are_reported(echo):
+    assert "conversion" in echo.build(edits={"(int16_t)(uint16_t)(louder": "(louder"}).warnings
+
+
+def test_sizes_are_the_librarys_alone(echo):
+    plain, larger = echo.firmware(), echo.build(edits={"gains[4]": "gains[1004]", "% 4u": "% 1004u"})
+    assert plain.state_bytes == 2 * echo.hop + 4
+    assert 50 < plain.flash_bytes < 400
+    assert larger.flash_bytes - plain.flash_bytes == pytest.approx(2000, abs=40)
+
+
+@pytest.mark.parametrize("prefix", ["board", "agent", "frame"])
+def test_prefix_and_hop_are_settings(echo, prefix):
+    firmware = echo.build(edits={"echo": prefix, "ECHO": prefix.upper(), "HOP 160": "HOP 40"}, prefix=prefix)
+    air, bone = echo.audio(5, hop=40)
+    with connect(load_board(), firmware.elf) as device:
+        assert device.start(echo.design_hash).hop == 40
+        np.testing.assert_array_equal(device.process(air, bone).output, echo.expected(air, bone, hop=40))
+
+
+def test_a_users_folder_is_a_board(echo, own_board):
+    folder = own_board("0x08000000", "0x00100000", "memory.ld")
+    air, bone = echo.audio(2)
+    with connect(load_board(str(folder)), echo.build(folder).elf) as device:
+        device.start(echo.design_hash)
+        np.testing.assert_array_equal(device.process(air, bone).output, echo.expected(air, bone))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        ("format = 1", "format = 2", "only boards with format = 1"),
+        ("format = 1", "format = ", "cannot read"),
+        ('target = "cortex-m4"', "", "target: Field required"),
+        ("package =", "pakage =", "compilers.gcc.pakage"),
+        ("board.c", "uart.c", "no file uart.c"),
+        ('link_with = "zig"', 'link_with = "ld"', "no compiler ld"),
+    ],
+)
+def test_bad_board_file_is_explained(own_board, old, new, complaint):
+    with pytest.raises(DspgenError, match=complaint):
+        load_board(own_board(old, new))
+
+
+def test_unknown_board_lists_the_known():
+    with pytest.raises(DspgenError, match="emulated, mps2-an386"):
+        load_board("uno")
+
+
+def test_missing_tools_name_their_packages(echo, tmp_path, monkeypatch):
+    board, elf = load_board("mps2-an386"), echo.firmware().elf
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(DspgenError, match="apt install gcc-arm-none-eabi"):
+        build_firmware(echo.folder, "echo", board, tmp_path, "gcc")
+    with pytest.raises(DspgenError, match="apt install qemu-system-arm"), connect(board, elf):
+        pass
+
+
+def test_bad_build_arguments_are_explained(echo, tmp_path):
+    with pytest.raises(DspgenError, match="builds with zig, gcc, clang"):
+        build_firmware(echo.folder, "echo", load_board(), tmp_path, "tcc")
+    with pytest.raises(DspgenError, match=r"needs include/other\.h"):
+        build_firmware(echo.folder, "other", load_board(), tmp_path)
+    with pytest.raises(DspgenError, match="cannot build in"):
+        build_firmware(echo.folder, "echo", load_board(), echo.folder / "src" / "echo.c")
+
+
+def test_failed_build_shows_the_error_and_leaves_no_older_image(echo, tmp_path):
+    elf = build_firmware(echo.folder, "echo", load_board(), tmp_path).elf
+    with pytest.raises(DspgenError, match="undeclared identifier 'gains'"):
+        build_firmware(echo.edited({"gains[4]": "grains[4]"}), "echo", load_board(), tmp_path)
+    assert not elf.exists()
+
+
+def test_rebuilding_in_place_sees_an_edited_header(echo, tmp_path):
+    library = shutil.copytree(echo.folder, tmp_path / "library")
+    header = library / "include" / "echo.h"
+    assert build_firmware(library, "echo", load_board(), tmp_path).state_bytes == 324
+    header.write_text(header.read_text().replace("HOP 160", "HOP 128"))
+    assert build_firmware(library, "echo", load_board(), tmp_path).state_bytes == 260
+
+
+def test_zig_caches_in_the_build_when_the_users_cache_is_unusable(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "file"))
+    assert set(_zig_caches(tmp_path).values()) == {str(tmp_path / "zig-cache")}
+
+
+def test_emulator_mistakes_are_explained(echo, own_board):
+    board = load_board(own_board('cpu = "cortex_m4"', 'cpu = "z80"'))
+    elf = echo.firmware().elf
+    with pytest.raises(DspgenError, match="not 'z80'"), connect(board, elf):
+        pass
+    with pytest.raises(DspgenError, match="cannot read the firmware"), connect(board, __file__):
+        pass
+    silicon = board.model_copy(update={"emulator": None})
+    with pytest.raises(DspgenError, match="name its serial port"), connect(silicon, elf):
+        pass
+
+
+def test_qemus_complaint_is_passed_on(echo, own_board):
+    elf = echo.firmware("mps2-an386").elf
+    board = load_board(own_board('"mps2-an386"', '"abacus"', like="mps2-an386"))
+    with pytest.raises(DspgenError, match="unsupported machine"), connect(board, elf) as device:
+        device.start(echo.design_hash)
