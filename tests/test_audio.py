@@ -1,4 +1,5 @@
 import os
+import resource
 import struct
 import subprocess
 import sys
@@ -279,6 +280,19 @@ def test_writer_refuses_its_input_and_unknown_formats_and_leaves_nothing_half_do
         write(stereo[:, 0])
         raise KeyboardInterrupt
     assert list(tmp_path.iterdir()) == [track.path]
+
+
+@pytest.mark.parametrize(("name", "frames"), [("a.wav", 11_000), ("a.flac", 11_000), ("a.flac", 50_000)])
+def test_running_out_of_space_is_reported(tmp_path, name, frames):
+    noise = np.random.default_rng(0).uniform(-1, 1, frames)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(DspgenError, match="disk full"):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+        try:
+            write_audio(tmp_path / name, noise, RATE)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not list(tmp_path.iterdir())
 
 
 def test_folders_are_expanded(tmp_path):

@@ -65,6 +65,9 @@ def audio_writer(
                 append(resample(np.empty((0, channels)), last=True))
                 if like:
                     append(np.zeros((like.frames - written, channels), np.int16))
+            # libsndfile reports no failure to write a FLAC's last block, but then leaves its length unset.
+            if file_format == "FLAC" and written and soundfile.info(name).frames != written:
+                raise DspgenError(f"cannot write the end of {path}. Is the disk full?")
         except soundfile.LibsndfileError as error:
             raise DspgenError(f"cannot write {path}: {error.error_string} Is the disk full?") from None
 
