@@ -1,27 +1,26 @@
-/* Start-up for any Cortex-M: the vector table, memory set-up and faults. */
+/* Start-up for any Cortex-M: the vector table and faults. */
 #include "board.h"
 
 /* Loads the stack pointer afresh, since after a fault it may point anywhere. */
 #define ENTER(function) __asm__("ldr r0, =link_stack_top\n mov sp, r0\n bl " #function "\n .ltorg")
 
-extern uint32_t link_data_image[], link_data_start[], link_data_end[];
-extern uint32_t link_bss_start[], link_bss_end[], link_stack_top[];
+#define CPACR BOARD_REGISTER(0xe000ed88u)
+#define CPACR_FULL_ACCESS_CP10_CP11 (0xfu << 20)
 
-void cpu_boot(void)
+extern uint32_t link_stack_top[];
+
+void cpu_start(void)
 {
-    const uint32_t *image = link_data_image;
-    for (uint32_t *word = link_data_start; word != link_data_end; word++) {
-        *word = *image++;
-    }
-    for (uint32_t *word = link_bss_start; word != link_bss_end; word++) {
-        *word = 0;
-    }
-    agent_run();
+#if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
+    CPACR |= CPACR_FULL_ACCESS_CP10_CP11; /* Helium and floating point are off at reset */
+    __asm__ volatile("dsb\n isb" ::: "memory");
+#endif
+    cpu_boot();
 }
 
 __attribute__((naked)) void reset(void)
 {
-    ENTER(cpu_boot);
+    ENTER(cpu_start);
 }
 
 static __attribute__((naked)) void fault(void)

@@ -6,7 +6,7 @@ SECTIONS
     .text : {
         KEEP(*(.vectors))
         *(.text .text.*)
-        *(.rodata .rodata.*)
+        *(.rodata .rodata.* .srodata .srodata.*)
         . = ALIGN(4);
     } > FLASH
 
@@ -19,14 +19,14 @@ SECTIONS
 
     .bss (NOLOAD) : ALIGN(4) {
         link_bss_start = .;
-        *(.bss .bss.* COMMON)
+        *(.bss .bss.* .sbss .sbss.* COMMON)
         . = ALIGN(4);
         link_bss_end = .;
     } > RAM
 
     .data : ALIGN(4) {
         link_data_start = .;
-        *(.data .data.*)
+        *(.data .data.* .sdata .sdata.*)
         . = ALIGN(4);
         link_data_end = .;
     } > RAM AT > FLASH

@@ -3,10 +3,13 @@
 from dspgen.device.board import DEFAULT_BOARD, Board, built_in_boards, load_board
 from dspgen.device.build import DEFAULT_COMPILER, Firmware, build_firmware
 from dspgen.device.errors import DeviceError
+from dspgen.device.flashing import BACKENDS, flash
+from dspgen.device.ports import find_port
 from dspgen.device.protocol import Identity
 from dspgen.device.session import DEFAULT_BAUD, Device, Processed, connect, emulate, profile_functions
 
 __all__ = [
+    "BACKENDS",
     "DEFAULT_BAUD",
     "DEFAULT_BOARD",
     "DEFAULT_COMPILER",
@@ -20,6 +23,8 @@ __all__ = [
     "built_in_boards",
     "connect",
     "emulate",
+    "find_port",
+    "flash",
     "load_board",
     "profile_functions",
 ]

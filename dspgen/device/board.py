@@ -1,10 +1,9 @@
 """A board: a folder with board.toml, a linker script and a few C functions."""
 
-import shutil
 import tomllib
 from importlib.resources import files
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -29,7 +28,7 @@ class Compiler(_Table):
 
 class UnicornSettings(_Table):
     kind: Literal["unicorn"]
-    instruction_set: Literal["thumb"]
+    instruction_set: Literal["thumb", "riscv32"]
     cpu: str
 
 
@@ -37,17 +36,26 @@ class QemuSettings(_Table):
     kind: Literal["qemu"]
     program: str
     package: str | None = None
-    arguments: tuple[str, ...]
+    arguments: tuple[str, ...] = ()
+    line: Literal["uart", "semihosting", "stdio"] = "uart"  # stdio is for user-mode QEMU
+
+
+class FlashSettings(_Table):
+    pyocd_target: str | None = None
+    openocd_scripts: tuple[str, ...] = ()
 
 
 class Board(_Table):
     folder: Path
     description: str
     target: str
+    runtime: tuple[str, ...] = ()
     sources: tuple[str, ...]
     linker_scripts: tuple[str, ...] = Field(min_length=1)
     compilers: dict[str, Compiler] = Field(min_length=1)
     emulator: UnicornSettings | QemuSettings | None = Field(default=None, discriminator="kind")
+    flash: FlashSettings = FlashSettings()
+    usb_vendor: int | None = None  # of the serial port that the board itself provides
 
     @property
     def name(self) -> str:
@@ -60,7 +68,7 @@ class Board(_Table):
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
-        for name in (*self.sources, *self.linker_scripts):
+        for name in (*self.runtime, *self.sources, *self.linker_scripts):
             if not self.file(name).is_file():
                 raise ValueError(f"there is no file {name}")
         for compiler in self.compilers.values():
@@ -73,6 +81,21 @@ def built_in_boards() -> list[str]:
     return sorted(path.parent.name for path in FIRMWARE_DIR.glob("boards/*/board.toml"))
 
 
+def _read_table(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8"))
+    except (OSError, ValueError) as error:
+        raise DspgenError(f"cannot read {path}: {error}") from error
+
+
+def _core(name: object, board_file: Path) -> dict[str, Any]:
+    """The settings that all boards with this core share."""
+    cores = {path.stem: path for path in sorted(FIRMWARE_DIR.glob("cores/*.toml"))}
+    if str(name) not in cores:
+        raise DspgenError(f"{board_file}: unknown core '{name}': give {', '.join(cores)}")
+    return _read_table(cores[str(name)])
+
+
 def load_board(name_or_path: str | Path = DEFAULT_BOARD) -> Board:
     """Read a built-in board by name, or a board of one's own by the path of its folder."""
     names = built_in_boards()
@@ -82,25 +105,14 @@ def load_board(name_or_path: str | Path = DEFAULT_BOARD) -> Board:
         raise DspgenError(
             f"unknown board '{name_or_path}': give {', '.join(names)}, or a folder that holds a board.toml"
         )
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8"))
-    except (OSError, ValueError) as error:
-        raise DspgenError(f"cannot read {path}: {error}") from error
+    table = _read_table(path)
     if table.pop("format", None) != BOARD_FORMAT:
         raise DspgenError(f"{path}: this version of dspgen reads only boards with format = {BOARD_FORMAT}")
+    if "core" in table:
+        table = _core(table.pop("core"), path) | table
     try:
         return Board.model_validate({**table, "folder": folder.resolve()})
     except ValidationError as error:
         first = error.errors()[0]
         parts = (str(path), ".".join(map(str, first["loc"])), first["msg"].removeprefix("Value error, "))
         raise DspgenError(": ".join(filter(None, parts))) from error
-
-
-def find_program(program: str, package: str | None) -> str:
-    """The path of a tool that a board names."""
-    path = shutil.which(program)
-    if path is None:
-        raise DspgenError(
-            f"{program} was not found: install it (on Debian, apt install {package or program})"
-        )
-    return path

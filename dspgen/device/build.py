@@ -1,15 +1,15 @@
 """Cross-compile a generated library and the agent into one image."""
 
 import os
-import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from dspgen.device.board import FIRMWARE_DIR, Board, Compiler, find_program
+from dspgen.device.board import FIRMWARE_DIR, Board, Compiler
 from dspgen.device.image import read_image, stored_bytes
+from dspgen.device.tools import find_program, run_tool
 from dspgen_sim.errors import DspgenError
 
 DEFAULT_COMPILER = "zig"
@@ -19,7 +19,6 @@ COMPILE_FLAGS = (
     *("-ffunction-sections", "-fdata-sections", "-Wall", "-Wextra", "-Wconversion", "-pedantic"),
 )
 LINK_FLAGS = ("-O2", "-Wl,--gc-sections", "-Wl,-e,reset")  # zig overrides a script's ENTRY
-TOOL_TIMEOUT_S = 600
 
 
 @dataclass(frozen=True)
@@ -37,8 +36,12 @@ def build_firmware(
     out_dir: str | Path,
     compiler: str = DEFAULT_COMPILER,
     flags: Sequence[str] = (),
+    trace: bool = False,
 ) -> Firmware:
-    """Build `out_dir`/firmware.elf. `flags` are added when compiling the library, such as -Os."""
+    """Build `out_dir`/firmware.elf. `flags` are added when compiling the library, such as -Os.
+
+    With `trace`, the firmware also serves `Device.trace`, and its costs include the tracing.
+    """
     library_dir, out_dir = Path(library_dir).resolve(), Path(out_dir).resolve()
     header = library_dir / "include" / f"{prefix}.h"
     library_sources = sorted(library_dir.glob("src/*.c"))
@@ -51,13 +54,19 @@ def build_firmware(
 
     tools = _Toolchain(board, compiler, out_dir)
     agent_sources = [FIRMWARE_DIR / name for name in AGENT_SOURCES]
-    board_sources = [board.file(name) for name in board.sources]
+    agent_flags = _library_names(header, prefix)
+    if trace:
+        switch = f"-D{prefix.upper()}_TRACE"
+        flags = [switch, *flags]
+        agent_flags += [switch, f"-DLIBRARY_TRACE={prefix}_trace"]
+        agent_sources.append(FIRMWARE_DIR / "trace.c")
+    board_sources = [board.file(name) for name in (*board.runtime, *board.sources)]
     elf = out_dir / "firmware.elf"
     try:
         elf.unlink(missing_ok=True)  # a failed build must not leave an older image behind
         library = tools.compile("library", library_sources, [f"-I{header.parent}", *flags])
-        agent = tools.compile("agent", agent_sources, _library_names(header, prefix))
-        support = tools.compile("board", board_sources, [f"-I{FIRMWARE_DIR}"])
+        agent = tools.compile("agent", agent_sources, agent_flags)
+        support = tools.compile("board", board_sources, [f"-I{board.folder}", f"-I{FIRMWARE_DIR}"])
         tools.link([*library, *agent, *support], elf)
     except OSError as error:
         raise DspgenError(f"cannot build in {out_dir}: {error}") from error
@@ -70,7 +79,7 @@ def _library_names(header: Path, prefix: str) -> list[str]:
     return [
         f'-DLIBRARY_HEADER="{header.as_posix()}"',
         *(f"-DLIBRARY_{name.upper()}={prefix}_{name}" for name in ("state", "init", "process")),
-        *(f"-DLIBRARY_{name}={prefix.upper()}_{name}" for name in ("HOP", "DESIGN_HASH")),
+        *(f"-DLIBRARY_{name}={prefix.upper()}_{name}" for name in ("HOP", "OUTPUTS", "DESIGN_HASH")),
     ]
 
 
@@ -100,21 +109,8 @@ class _Toolchain:
         self._run(self._linker, [*arguments, *self._linker.link_flags], f"linking for {self._board.name}")
 
     def _run(self, tool: Compiler, arguments: Sequence[str], doing: str) -> None:
-        try:
-            result = subprocess.run(
-                [*_command(tool), *tool.flags, *arguments],
-                cwd=self._out_dir,
-                env=_zig_caches(self._out_dir) | os.environ,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                errors="replace",
-                timeout=TOOL_TIMEOUT_S,
-            )
-        except subprocess.TimeoutExpired as error:
-            raise DspgenError(f"{doing} did not finish in {TOOL_TIMEOUT_S} s") from error
-        if result.returncode:
-            raise DspgenError(f"{doing} failed:\n{result.stdout.strip()}")
-        self.messages += result.stdout
+        command = [*_command(tool), *tool.flags, *arguments]
+        self.messages += run_tool(command, doing, self._out_dir, _zig_caches(self._out_dir) | os.environ)
 
 
 def _command(tool: Compiler) -> list[str]:

@@ -22,6 +22,7 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Image:
+    machine: str  # such as EM_ARM
     entry: int
     flash_start: int
     flash: bytes
@@ -67,7 +68,7 @@ def read_image(path: Path) -> Image:
             min(part["sh_addr"] for part in writable),
             max(part["sh_addr"] + part["sh_size"] for part in writable),
         )
-        return Image(elf["e_entry"], flash_start, flash, ram, functions, variables)
+        return Image(elf["e_machine"], elf["e_entry"], flash_start, flash, ram, functions, variables)
 
 
 def stored_bytes(object_file: Path) -> int:

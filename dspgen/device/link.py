@@ -3,7 +3,9 @@
 import errno
 import secrets
 import time
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import serial
 
@@ -22,39 +24,39 @@ _OPEN_FAILURES: dict[int | None, str] = {
     errno.EAGAIN: _BUSY,
     errno.EACCES: "permission denied; on Linux, join the group that owns the port",
 }
-_REFUSALS = {
-    bytes(
-        [Reason.NOT_STARTED]
-    ): "the device was reset midway and lost its state; check its power and watchdog",
-    bytes([Reason.OUT_OF_ORDER]): "the device is out of step; is another program using the port?",
-    bytes([Reason.MALFORMED]): "the firmware did not understand a request; build it again",
-    bytes(
-        [Reason.STACK_OVERFLOW]
-    ): "the firmware ran out of stack; raise STACK_SIZE in the board's linker script",
-    bytes([Reason.FAULT]): "the firmware crashed with a processor fault, and needs a reset",
+_REFUSALS: dict[int, str] = {
+    Reason.NOT_STARTED: "the device was reset midway and lost its state; check its power and watchdog",
+    Reason.OUT_OF_ORDER: "the device is out of step; is another program using the port?",
+    Reason.MALFORMED: "the firmware did not understand a request; build it again",
+    Reason.STACK_OVERFLOW: "the firmware ran out of stack; raise STACK_SIZE in the board's linker script",
+    Reason.FAULT: "the firmware crashed with a processor fault, and needs a reset",
 }
 
 
-@dataclass
-class _Evidence:
-    """What came back in place of a reply."""
+class Request(NamedTuple):
+    kind: Kind
+    payload: bytes
+    reply_size: int
 
-    received_bytes: int = 0
+
+@dataclass
+class _Pending:
+    kind: Kind
+    frame: bytes
+    reply_line_size: int
+    reply: bytes | None = None
+
+
+@dataclass
+class _Wait:
+    """The wait for the oldest request's reply, and what came in its place."""
+
+    began: float = field(default_factory=time.monotonic)
+    resent: bool = False
+    lost: bool = False  # since the last sending
+    damaged_replies: int = 0
     damaged_requests: int = 0
     echoes: int = 0
-    old_replies: int = 0
-
-    def cause(self, baud: int) -> str:
-        if self.echoes:
-            return "the port echoes what is sent; it is looped back, or a console is running there"
-        if self.damaged_requests:
-            return f"the device receives only garbled bytes; check the cable and the baud rate ({baud})"
-        if self.received_bytes and not self.old_replies:
-            return (
-                f"only garbled bytes came back; check the baud rate ({baud}), the cable, "
-                "and that the board runs dspgen's firmware"
-            )
-        return "no answer; check that the board is powered and runs dspgen's firmware, or reset it"
 
 
 class Link:
@@ -73,62 +75,86 @@ class Link:
         self._timeout = timeout
         self._reader = FrameReader()
         self._sequence = secrets.randbits(32)  # so that no reply left from an earlier run can match
+        self._answered = False
         self.retries = 0
 
     def close(self) -> None:
         self._port.close()
 
-    def request(self, kind: Kind, payload: bytes, reply_size: int) -> bytes:
-        """Return the reply's payload, which should have `reply_size` bytes."""
-        self._sequence = (self._sequence + 1) % 2**32
+    def exchange(self, requests: Iterable[Request], window: int = 1) -> Iterator[bytes]:
+        """The payload of each reply, in order, with up to `window` requests on their way at once."""
+        pending: dict[int, _Pending] = {}  # by sequence number, oldest first
         try:
-            return self._exchange(Message(kind, self._sequence, payload), reply_size + FRAME_OVERHEAD)
+            for kind, payload, reply_size in requests:
+                self._sequence = (self._sequence + 1) % 2**32
+                frame = encode(Message(kind, self._sequence, payload))
+                pending[self._sequence] = _Pending(kind, frame, reply_size + FRAME_OVERHEAD)
+                self._port.write(frame)
+                if len(pending) == window:
+                    yield self._finish_oldest(pending)
+            while pending:
+                yield self._finish_oldest(pending)
         except serial.SerialTimeoutException as error:
             raise LineError(f"{self._url}: no answer, and the port takes no more bytes") from error
         except OSError as error:
             raise LineError(f"{self._url}: the connection was lost; was it unplugged? ({error})") from error
 
-    def _exchange(self, request: Message, reply_line_size: int) -> bytes:
-        frame = encode(request)
-        line_s = (len(frame) + reply_line_size) * BITS_PER_BYTE / self._baud
-        deadline = time.monotonic() + self._timeout + line_s
-        evidence = _Evidence()
-        while True:
-            self._port.write(frame)
-            resend_at = time.monotonic() + RESEND_AFTER_SILENCE_S + line_s
-            reply = self._await_reply(request, reply_line_size, min(resend_at, deadline), evidence)
-            if reply is not None:
-                return reply
-            if time.monotonic() >= deadline:
-                raise LineError(f"{self._url}: {evidence.cause(self._baud)}")
-            self.retries += 1
-
-    def _await_reply(
-        self, request: Message, line_size: int, until: float, evidence: _Evidence
-    ) -> bytes | None:
-        received, damaged, heard_at = 0, False, time.monotonic()
-        while True:
-            data = self._port.read(max(1, line_size - received, self._port.in_waiting))
-            received += len(data)
-            evidence.received_bytes += len(data)
-            for message in self._reader.feed(data):
-                if message is None:
-                    damaged = True
-                elif not message.kind & REPLY:
-                    evidence.echoes += 1
-                elif message.kind == Kind.REFUSAL and message.payload == bytes([Reason.DAMAGED]):
-                    damaged = True
-                    evidence.damaged_requests += 1
-                elif message.sequence != request.sequence:
-                    evidence.old_replies += 1
-                    received = 0
-                elif message.kind == request.kind | REPLY:
-                    return message.payload
-                else:
-                    cause = _REFUSALS.get(message.payload, "the firmware's reply is not understood")
-                    raise DeviceError(f"{self._url}: {cause}")
+    def _finish_oldest(self, pending: dict[int, _Pending]) -> bytes:
+        sequence, oldest = next(iter(pending.items()))
+        line_bytes = sum(len(each.frame) + each.reply_line_size for each in pending.values())
+        line_s = line_bytes * BITS_PER_BYTE / self._baud
+        wait = _Wait()
+        sent_at = heard_at = wait.began
+        while oldest.reply is None:
             now = time.monotonic()
-            if data:
-                heard_at = now
-            if now >= until or (damaged and now - heard_at >= RESEND_AFTER_DAMAGE_S):
-                return None
+            if now - wait.began >= self._timeout + line_s:
+                raise LineError(f"{self._url}: {self._cause(wait)}")
+            overdue = now - sent_at >= RESEND_AFTER_SILENCE_S + line_s
+            if overdue or (wait.lost and now - heard_at >= RESEND_AFTER_DAMAGE_S):
+                self._port.write(b"".join(each.frame for each in pending.values() if each.reply is None))
+                self.retries += 1
+                sent_at, wait.resent, wait.lost = now, True, False
+            rest_of_reply = oldest.reply_line_size - 1 - self._reader.held_bytes
+            if data := self._port.read(max(1, rest_of_reply, self._port.in_waiting)):
+                heard_at = time.monotonic()
+                for message in self._reader.feed(data):
+                    self._take(message, pending, wait)
+        del pending[sequence]
+        self._answered = True
+        return oldest.reply
+
+    def _take(self, message: Message | None, pending: dict[int, _Pending], wait: _Wait) -> None:
+        if message is None:
+            wait.lost = True
+            wait.damaged_replies += 1
+            return
+        reason = int.from_bytes(message.payload, "little") if message.kind == Kind.REFUSAL else 0
+        if not message.kind & REPLY:
+            wait.echoes += 1
+        elif reason == Reason.DAMAGED:
+            wait.lost = True
+            wait.damaged_requests += 1
+        elif request := pending.get(message.sequence):
+            oldest = next(iter(pending.values()))
+            overtook = request is not oldest and oldest.reply is None
+            if message.kind == request.kind | REPLY:
+                request.reply = message.payload
+            elif not (overtook and reason == Reason.OUT_OF_ORDER):
+                cause = _REFUSALS.get(reason, "the firmware's reply is not understood")
+                raise DeviceError(f"{self._url}: {cause}")
+            wait.lost |= overtook and not wait.resent
+
+    def _cause(self, wait: _Wait) -> str:
+        baud = f"the baud rate ({self._baud})"
+        if wait.echoes:
+            return "the port echoes what is sent; it is looped back, or a console is running there"
+        if wait.damaged_requests:
+            return f"the device receives only garbled bytes; check the cable and {baud}"
+        if wait.damaged_replies or (self._reader.held_bytes and not self._answered):
+            return (
+                f"only garbled bytes came back; check {baud}, the cable, "
+                "and that the board runs dspgen's firmware"
+            )
+        if self._answered:
+            return f"no answer for {self._timeout:g} s midway; the line stalled or the firmware hangs"
+        return f"no answer; check that the board is powered and runs dspgen's firmware, and {baud}"

@@ -14,7 +14,10 @@ VERSION = 1
 REPLY = 0x80  # set in the kind of every message from the agent
 HEADER = struct.Struct("<BI")
 WORD = struct.Struct("<I")
-IDENTITY = struct.Struct("<BBHIQ")
+IDENTITY = struct.Struct("<BBHIQHBH")
+TRACE_RANGE = struct.Struct("<HH")  # offset, size
+TRACE_RECORD = struct.Struct("<BH")  # signal, size
+TRACE_OVERFLOWED = 2**32 - 1
 FRAME_OVERHEAD = HEADER.size + WORD.size + 3  # at least: one COBS code and two delimiters
 LONGEST_FRAME = 1 << 18
 COUNTERS = ("nothing", "instructions", "cycles")
@@ -24,6 +27,7 @@ class Kind(IntEnum):
     START = 0x01
     HOP = 0x02
     STACK = 0x03
+    TRACE = 0x04
     REFUSAL = 0xFF
 
 
@@ -50,6 +54,9 @@ class Identity:
     hop: int
     state_bytes: int
     counter: str  # one of COUNTERS
+    outputs: int  # int16 values in the reply to each hop
+    window: int  # requests that may be unanswered at once
+    trace_chunk: int  # the most bytes of a trace in one reply, or 0 in a release build
 
     @classmethod
     def unpack(cls, payload: bytes) -> Self:
@@ -59,9 +66,9 @@ class Identity:
                 "build it again and load it on the board"
             )
         if len(payload) >= IDENTITY.size:  # later firmware may append fields
-            _, counter, hop, state_bytes, design_hash = IDENTITY.unpack_from(payload)
-            if hop and counter < len(COUNTERS):
-                return cls(design_hash, hop, state_bytes, COUNTERS[counter])
+            _, counter, hop, state_bytes, design_hash, outputs, window, chunk = IDENTITY.unpack_from(payload)
+            if hop and outputs and window and counter < len(COUNTERS):
+                return cls(design_hash, hop, state_bytes, COUNTERS[counter], outputs, window, chunk)
         raise DeviceError("the firmware's handshake is malformed")
 
 
@@ -69,6 +76,18 @@ def encode(message: Message) -> bytes:
     """The leading zero cuts off whatever was on the line before."""
     body = HEADER.pack(message.kind, message.sequence) + message.payload
     return b"\0" + bytes(cobs.encode(body + WORD.pack(zlib.crc32(body)))) + b"\0"
+
+
+def split_trace(trace: bytes) -> list[tuple[int, bytes]]:
+    """The signal and data of each record, as firmware/trace.c joined them."""
+    records, start = [], 0
+    while start + TRACE_RECORD.size <= len(trace):
+        signal, size = TRACE_RECORD.unpack_from(trace, start)
+        start += TRACE_RECORD.size + size
+        records.append((signal, trace[start - size : start]))
+    if start != len(trace):
+        raise DeviceError("the firmware's trace is malformed")
+    return records
 
 
 def _decode(frame: bytes) -> Message | None:
@@ -86,6 +105,11 @@ def _decode(frame: bytes) -> Message | None:
 class FrameReader:
     def __init__(self) -> None:
         self._partial = b""
+
+    @property
+    def held_bytes(self) -> int:
+        """Of the frame that is still arriving."""
+        return len(self._partial)
 
     def feed(self, data: bytes) -> list[Message | None]:
         """The messages that `data` completes, with None for each damaged frame."""

@@ -1,6 +1,6 @@
 """Stream audio through firmware, on a board or in its emulator."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -8,22 +8,25 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from dspgen.device.board import Board, QemuSettings, UnicornSettings
+from dspgen.device.board import Board, QemuSettings
 from dspgen.device.errors import DeviceError, LineError
 from dspgen.device.image import read_image
-from dspgen.device.link import Link
-from dspgen.device.protocol import IDENTITY, WORD, Identity, Kind
+from dspgen.device.link import Link, Request
+from dspgen.device.ports import find_port
+from dspgen.device.profiles import by_function
+from dspgen.device.protocol import IDENTITY, TRACE_OVERFLOWED, TRACE_RANGE, WORD, Identity, Kind, split_trace
 from dspgen.device.qemu_emulator import QemuEmulator
 from dspgen_sim.errors import DspgenError
 
 DEFAULT_BAUD = 115200
 DEFAULT_TIMEOUT_S = 10.0
+PROFILE_TIMEOUT_S = 60.0
 
 Samples = NDArray[np.int16]
 
 
 class Processed(NamedTuple):
-    output: Samples
+    output: Samples  # Identity.outputs values for each hop
     counts: NDArray[np.int64]  # for each hop, in the unit that Identity.counter names
 
 
@@ -32,6 +35,9 @@ class Emulator(Protocol):
 
     def failure(self) -> str | None:
         """Why it stopped, if it has."""
+
+    def executed(self) -> Mapping[int, int]:
+        """End the run, and give the instructions counted at each address."""
 
     def close(self) -> None: ...
 
@@ -51,7 +57,7 @@ class Device:
     def start(self, expected_hash: int | None) -> Identity:
         """Shake hands and reset the enhancer's state. Refuse any other design, unless given None."""
         self._identity = None
-        identity = Identity.unpack(self._link.request(Kind.START, b"", IDENTITY.size))
+        identity = Identity.unpack(next(self._link.exchange([Request(Kind.START, b"", IDENTITY.size)])))
         if expected_hash is not None and identity.design_hash != expected_hash:
             raise DeviceError(
                 f"the firmware is stale: it was built from design {identity.design_hash:016x}, and these "
@@ -70,19 +76,38 @@ class Device:
                 raise ValueError("air and bone must be int16 arrays")
             if air.ndim != 1 or air.shape != bone.shape or len(air) % hop:
                 raise ValueError(f"air and bone must each hold the same whole number of {hop}-sample hops")
-            requests = np.hstack([air.reshape(-1, hop), bone.reshape(-1, hop)]).astype("<i2")
-            replies = np.empty(len(requests), [("count", "<u4"), ("output", "<i2", (hop,))])
-            for index, request in enumerate(requests):
-                reply = self._request(Kind.HOP, request.tobytes(), replies.itemsize)
+            hops = np.hstack([air.reshape(-1, hop), bone.reshape(-1, hop)]).astype("<i2")
+            replies = np.empty(len(hops), [("count", "<u4"), ("output", "<i2", (identity.outputs,))])
+            requests = [Request(Kind.HOP, each.tobytes(), replies.itemsize) for each in hops]
+            for index, reply in enumerate(self._replies(requests, identity)):
                 replies[index] = np.frombuffer(reply, replies.dtype)[0]
                 if progress:
                     progress(index + 1, len(requests))
         return Processed(replies["output"].astype(np.int16).ravel(), replies["count"].astype(np.int64))
 
+    def trace(self, air_hop: Samples, bone_hop: Samples) -> tuple[Samples, list[tuple[int, bytes]]]:
+        """Process the next hop. Return its output, and the signal and data of each record in order."""
+        with self._started() as identity:
+            if not identity.trace_chunk:
+                raise DeviceError("this is a release build, which has no traces; build it with tracing")
+            if air_hop.shape != (identity.hop,):
+                raise ValueError(f"air and bone must each hold one hop of {identity.hop} samples")
+        output = self.process(air_hop, bone_hop).output
+        with self._started():
+            total = self._word(Kind.TRACE, TRACE_RANGE.pack(0, 0), identity)
+            if total == TRACE_OVERFLOWED:
+                raise DeviceError("the library traced more in one hop than the firmware holds (16 KB)")
+            requests = []
+            for offset in range(0, total, identity.trace_chunk):
+                size = min(identity.trace_chunk, total - offset)
+                requests.append(Request(Kind.TRACE, TRACE_RANGE.pack(offset, size), WORD.size + size))
+            chunks = [reply[WORD.size :] for reply in self._replies(requests, identity)]
+        return output, split_trace(b"".join(chunks))
+
     def stack_bytes(self) -> int:
         """The most stack that the process function has used since `start`."""
-        with self._started():
-            return int.from_bytes(self._request(Kind.STACK, b"", WORD.size), "little")
+        with self._started() as identity:
+            return self._word(Kind.STACK, b"", identity)
 
     @contextmanager
     def _started(self) -> Iterator[Identity]:
@@ -93,20 +118,27 @@ class Device:
         yield identity
         self._identity = identity
 
-    def _request(self, kind: Kind, payload: bytes, reply_size: int) -> bytes:
-        reply = self._link.request(kind, payload, reply_size)
-        if len(reply) != reply_size:
-            raise DeviceError(f"the firmware replied with {len(reply)} bytes in place of {reply_size}")
-        return reply
+    def _replies(self, requests: Sequence[Request], identity: Identity) -> Iterator[bytes]:
+        for request, reply in zip(requests, self._link.exchange(requests, identity.window), strict=True):
+            if len(reply) != request.reply_size:
+                raise DeviceError(f"the firmware replied with {len(reply)} bytes, not {request.reply_size}")
+            yield reply
+
+    def _word(self, kind: Kind, payload: bytes, identity: Identity) -> int:
+        (reply,) = self._replies([Request(kind, payload, WORD.size)], identity)
+        return int.from_bytes(reply, "little")
 
 
-def emulate(board: Board, elf: str | Path) -> AbstractContextManager[Emulator]:
-    """Run firmware in the board's emulator, whose `url` is its serial port."""
+def emulate(board: Board, elf: str | Path, profile: bool = False) -> AbstractContextManager[Emulator]:
+    """Run firmware in the board's emulator, whose `url` is its serial port.
+
+    `profile` makes QEMU keep the counts for `executed`, which is slow. unicorn always does.
+    """
     if board.emulator is None:
         raise DspgenError(f"board {board.name} has no emulator: name its serial port")
     image = read_image(Path(elf))
     if isinstance(board.emulator, QemuSettings):
-        return closing(QemuEmulator(board.emulator, Path(elf)))
+        return closing(QemuEmulator(board.emulator, Path(elf), image if profile else None))
     from dspgen.device.unicorn_emulator import UnicornEmulator  # imports unicorn and numba
 
     return closing(UnicornEmulator(board.emulator, image))
@@ -133,10 +165,13 @@ def connect(
 ) -> Iterator[Device]:
     """Open `port`, a device name or pyserial URL, or else run `elf` in the board's emulator.
 
+    A board without an emulator is looked for among the USB ports.
     `timeout` bounds each request in seconds, retries included.
     """
     with ExitStack() as stack:
         emulator = None
+        if port is None and board.emulator is None:
+            port = find_port(board)
         if port is None:
             if elf is None:
                 raise ValueError("give an image to emulate or a port to open")
@@ -147,14 +182,10 @@ def connect(
 
 def profile_functions(board: Board, elf: str | Path, air: Samples, bone: Samples) -> dict[str, int]:
     """Instructions executed in each function, callees apart, over whole hops. The costliest is first."""
-    if not isinstance(board.emulator, UnicornSettings):
-        raise DspgenError(f"profiling needs a board that unicorn emulates, which {board.name} is not")
-    from dspgen.device.unicorn_emulator import UnicornEmulator
-
-    with (
-        closing(UnicornEmulator(board.emulator, read_image(Path(elf)))) as emulator,
-        _attach(emulator.url, DEFAULT_BAUD, DEFAULT_TIMEOUT_S, emulator) as device,
-    ):
-        device.start(None)
-        device.process(air, bone)
-        return emulator.instructions_by_function()
+    if board.emulator is None:
+        raise DspgenError(f"profiling needs an emulator, and board {board.name} has none")
+    with emulate(board, elf, profile=True) as emulator:
+        with _attach(emulator.url, DEFAULT_BAUD, PROFILE_TIMEOUT_S, emulator) as device:
+            device.start(None)
+            device.process(air, bone)
+        return by_function(read_image(Path(elf)), emulator.executed())

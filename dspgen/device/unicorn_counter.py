@@ -60,7 +60,7 @@ class InstructionCounter:
         self._memory[_ENABLED] = 0
         return int(self._memory[_TOTAL])
 
-    def executed(self, address: int, size: int) -> int:
-        """Instructions counted in this range of addresses, over all windows so far."""
-        pair = _PAIRS + address - self._flash_start
-        return int(self._memory[pair + _EXECUTED : pair + size : 2].sum())
+    def executed(self) -> dict[int, int]:
+        """The instructions counted at each address, over all windows so far."""
+        counts = self._memory[_PAIRS + _EXECUTED :: 2]
+        return {self._flash_start + 2 * int(at): int(counts[at]) for at in np.flatnonzero(counts)}

@@ -3,7 +3,6 @@
 import select
 import socket
 import threading
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import unicorn
 from numpy.typing import NDArray
-from unicorn import arm_const
+from unicorn import arm_const, riscv_const
 
 from dspgen.device.board import UnicornSettings
 from dspgen.device.image import Image
@@ -21,12 +20,9 @@ from dspgen_sim.errors import DspgenError
 PAGE = 4096
 POLL_S = 0.02
 
-# The peripheral that firmware/boards/emulated/board.c drives.
+# The peripheral that firmware/unicorn.c drives.
 PERIPHERAL = 0x4000_0000
 BUFFER, TRANSFER, CAPACITY, COUNTER = range(0, 16, 4)
-
-# The agent's own code in the timed window; see firmware/measure.c.
-WINDOW_FUNCTIONS = {"timed_window", "empty_hop", "board_count_start", "board_count_stop"}
 
 
 @dataclass(frozen=True)
@@ -38,17 +34,28 @@ class InstructionSet:
     is_wide: Callable[[NDArray[np.uint16]], NDArray[np.bool_]]  # four bytes, not two, by its first halfword
 
 
+def _cpu_models(constants: object, prefix: str, family: str = "") -> dict[str, int]:
+    return {
+        name.removeprefix(prefix).lower(): model
+        for name, model in vars(constants).items()
+        if name.startswith(prefix + family) and not name.endswith("ENDING")
+    }
+
+
 INSTRUCTION_SETS = {
     "thumb": InstructionSet(
         unicorn.UC_ARCH_ARM,
         unicorn.UC_MODE_THUMB,  # UC_MODE_MCLASS would force a Cortex-M33
         arm_const.UC_ARM_REG_PC,
-        {
-            name.removeprefix("UC_CPU_ARM_").lower(): model
-            for name, model in vars(arm_const).items()
-            if name.startswith("UC_CPU_ARM_CORTEX_M")
-        },
+        _cpu_models(arm_const, "UC_CPU_ARM_", "CORTEX_M"),
         lambda halfwords: halfwords >> 11 >= 0b11101,
+    ),
+    "riscv32": InstructionSet(
+        unicorn.UC_ARCH_RISCV,
+        unicorn.UC_MODE_RISCV32,
+        riscv_const.UC_RISCV_REG_PC,
+        _cpu_models(riscv_const, "UC_CPU_RISCV32_"),
+        lambda halfwords: halfwords & 0b11 == 0b11,
     ),
 }
 
@@ -129,13 +136,9 @@ class UnicornEmulator:
             self._engine.emu_stop()
             self._thread.join(POLL_S)
 
-    def instructions_by_function(self) -> dict[str, int]:
-        totals: Counter[str] = Counter()
-        for function in {each.address: each for each in self._image.functions if each.size}.values():
-            name = function.name.partition(".")[0]  # gcc names its clones f.constprop.0 and the like
-            if name not in WINDOW_FUNCTIONS:
-                totals[name] += self._counter.executed(function.address, function.size)
-        return dict((+totals).most_common())
+    def executed(self) -> dict[int, int]:
+        self.close()
+        return self._counter.executed()
 
     def _run(self) -> None:
         try:

@@ -18,13 +18,13 @@
 #define TIMER_VALUE BOARD_REGISTER(0x40000004u)
 #define TIMER_RELOAD BOARD_REGISTER(0x40000008u)
 
-board_counts board_setup(void)
+board_facts board_setup(void)
 {
     __asm__ volatile("cpsid i"); /* the interrupt only ends a WFI; it is never taken */
-    UART_BAUDDIV = 25000000u / 115200u;
+    UART_BAUDDIV = 25000000u / BOARD_BAUD;
     UART_CTRL = UART_TX | UART_RX | UART_RX_INTERRUPT_ENABLE;
     NVIC_ENABLE = NVIC_UART_RX;
-    return BOARD_COUNTS_INSTRUCTIONS;
+    return (board_facts){BOARD_COUNTS_INSTRUCTIONS, BOARD_EMULATOR_BACKLOG};
 }
 
 size_t board_receive(uint8_t *bytes, size_t capacity)

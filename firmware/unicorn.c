@@ -10,9 +10,9 @@
 /* Keeps the compiler from moving buffer accesses across a transfer. */
 #define BARRIER() __asm__ volatile("" ::: "memory")
 
-board_counts board_setup(void)
+board_facts board_setup(void)
 {
-    return BOARD_COUNTS_INSTRUCTIONS;
+    return (board_facts){BOARD_COUNTS_INSTRUCTIONS, BOARD_EMULATOR_BACKLOG};
 }
 
 size_t board_receive(uint8_t *bytes, size_t capacity)

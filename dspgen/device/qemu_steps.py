@@ -1,0 +1,81 @@
+"""Count the instructions at each address, from QEMU's log of every step that it takes."""
+
+import os
+import re
+import struct
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+
+from dspgen.device.image import Image
+
+# QEMU logs a step before it takes it, and takes the line back if it was interrupted instead.
+_STEP = re.compile(rb"Trace .*?\[\w+/(\w+)/")
+_TAKEN_BACK = re.compile(rb"Stopped execution .*?\[(\w+)\]")
+
+# The agent spends nearly all its time in these, so leaving them out of the log saves most of it.
+_UNLOGGED = {"agent_run", "frame_read", "frame_write", "board_receive", "board_send"}
+
+_PARSE_BITS, _DUPLEX, _PACKET_END = 0xC000, 0x0000, 0xC000
+_EXTENDER_CLASS, _NOP_OPCODE = 0x0, 0x7F
+
+
+def _packet_instructions(code: bytes) -> int:
+    """Of the Hexagon packet that starts `code`, by the rule of QEMU's own counter."""
+    count = 0
+    for (word,) in struct.iter_unpack("<I", code):
+        if word & _PARSE_BITS == _DUPLEX:
+            return count + 2
+        count += word >> 28 != _EXTENDER_CLASS and word >> 24 != _NOP_OPCODE
+        if word & _PARSE_BITS == _PACKET_END:
+            break
+    return count
+
+
+def _parse(line: bytes) -> tuple[int, int]:
+    """An address, and the change in its number of steps."""
+    for pattern, change in ((_STEP, 1), (_TAKEN_BACK, -1)):
+        if match := pattern.match(line):
+            return int(match[1], 16), change
+    return 0, 0
+
+
+class StepLog:
+    def __init__(self, image: Image, pipe: int) -> None:
+        """Read `pipe` until its other end closes."""
+        self._image = image
+        reader = ThreadPoolExecutor(1, "qemu-steps")
+        self._steps = reader.submit(self._read, pipe)
+        reader.shutdown(wait=False)
+
+    def options(self, pipe: int) -> list[str]:
+        """What makes QEMU write the log to `pipe`."""
+        ranges, start = [], 0
+        for function in sorted(self._image.functions, key=lambda each: each.address):
+            if function.name in _UNLOGGED:
+                if function.address > start:
+                    ranges.append(f"{start:#x}..{function.address - 1:#x}")
+                start = function.address + function.size
+        ranges.append(f"{start:#x}..0xffffffff")
+        return ["-d", "exec,nochain", "-dfilter", ",".join(ranges), "-D", f"/dev/fd/{pipe}"]
+
+    def executed(self) -> dict[int, int]:
+        return {address: steps * self._step_size(address) for address, steps in self._steps.result().items()}
+
+    def _step_size(self, address: int) -> int:
+        if self._image.machine != "EM_QDSP6":
+            return 1
+        offset = address - self._image.flash_start
+        return _packet_instructions(self._image.flash[offset : offset + 16].ljust(16, b"\0"))
+
+    def _read(self, pipe: int) -> Counter[int]:
+        addresses = {each.name: each.address for each in self._image.functions}
+        switches = {addresses.get("board_count_start"): True, addresses.get("board_count_stop"): False}
+        parse, counting = cache(_parse), False
+        steps: Counter[int] = Counter()
+        with os.fdopen(pipe, "rb") as lines:
+            for address, change in map(parse, lines):
+                counting = switches.get(address, counting)
+                if counting:
+                    steps[address] += change
+        return steps
