@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from dspgen.cli.doctor import doctor
 from dspgen.cli.train import train
 from dspgen_sim.errors import DspgenError
 
@@ -20,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(train)
+app.command()(doctor)
 
 
 def _print_version(wanted: bool) -> None:
