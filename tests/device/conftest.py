@@ -8,6 +8,10 @@ import pytest
 from dspgen.device import build_firmware, load_board
 
 
+def require(program):
+    return shutil.which(program) or pytest.skip(f"{program} is not installed")
+
+
 class Echo:
     """The test library in echo/: its facts, a model of it, and firmware built from it."""
 
@@ -17,16 +21,19 @@ class Echo:
 
     def __init__(self, tmp_path_factory):
         self._temporary = tmp_path_factory.mktemp
-        self.firmware = cache(self.build)
+        self._built = cache(self.build)
 
-    def build(self, board="emulated", compiler="zig", edits=None, prefix="echo", flags=()):
+    def firmware(self, board="emulated", compiler="zig", trace=False):
+        return self._built(board, compiler, trace=trace)
+
+    def build(self, board="emulated", compiler="zig", edits=None, prefix="echo", flags=(), trace=False):
         """`edits` maps text in the library's files to its replacement."""
         board = load_board(board)
         for program in (board.compilers[compiler].program, getattr(board.emulator, "program", None)):
-            if program and not shutil.which(program):
-                pytest.skip(f"{program} is not installed")
+            if program:
+                require(program)
         library = self.edited(edits, prefix) if edits else self.folder
-        return build_firmware(library, prefix, board, self._temporary("firmware"), compiler, flags)
+        return build_firmware(library, prefix, board, self._temporary("firmware"), compiler, flags, trace)
 
     def edited(self, edits, prefix="echo"):
         library = self._temporary("my librarý")
@@ -49,6 +56,15 @@ class Echo:
         air, bone = (each.reshape(-1, hop).astype(np.int64) for each in (air, bone))
         gains = np.array([3, -5, 7, 11])[np.indices(air.shape).sum(axis=0) % 4]
         return np.where(air > bone, air * gains, bone).cumsum(axis=0).astype(np.int16).ravel()
+
+    def records(self, air, bone, output):
+        return [(3, air.tobytes()), (0, b""), (3, bone.tobytes()), (31, output.tobytes())]
+
+
+@pytest.fixture(scope="session")
+def need():
+    """Gives a program's path, or skips the test."""
+    return require
 
 
 @pytest.fixture(scope="session")

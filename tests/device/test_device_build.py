@@ -1,4 +1,6 @@
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,8 +24,9 @@ def own_board(tmp_path):
     return make
 
 
-@pytest.mark.parametrize("compiler", ["zig", "gcc", "clang"])
-@pytest.mark.parametrize("board", built_in_boards())
+@pytest.mark.parametrize(
+    ("board", "compiler"), [(name, each) for name in built_in_boards() for each in load_board(name).compilers]
+)
 def test_firmware_builds_without_warnings(echo, board, compiler):
     assert echo.firmware(board, compiler).warnings == ""
 
@@ -48,12 +51,36 @@ def test_prefix_and_hop_are_settings(echo, prefix):
         np.testing.assert_array_equal(device.process(air, bone).output, echo.expected(air, bone, hop=40))
 
 
-def test_a_users_folder_is_a_board(echo, own_board):
-    folder = own_board("0x08000000", "0x00100000", "memory.ld")
-    air, bone = echo.audio(2)
-    with connect(load_board(str(folder)), echo.build(folder).elf) as device:
-        device.start(echo.design_hash)
+@pytest.mark.parametrize("outputs", [1, 13, 400])
+def test_reply_may_differ_in_length_from_the_hop(echo, outputs):
+    fill = "for (int i = 0; i < ECHO_OUTPUTS; i++) { out[i] = next.previous[i % ECHO_HOP]; }"
+    edits = {
+        "ECHO_DELAY 0": f"ECHO_OUTPUTS ({outputs})",
+        "out[i] = ": "",
+        "*state = next;": "*state = next;" + fill,
+    }
+    air, bone = echo.audio(3)
+    with connect(load_board(), echo.build(edits=edits).elf) as device:
+        identity = device.start(echo.design_hash)
+        output = device.process(air, bone).output
+    assert (identity.hop, identity.outputs) == (echo.hop, outputs)
+    expected = echo.expected(air, bone).reshape(3, -1)[:, np.arange(outputs) % echo.hop]
+    np.testing.assert_array_equal(output, expected.ravel())
+
+
+def test_board_made_by_the_documented_steps_works(echo, need, tmp_path):
+    need("qemu-system-arm")
+    page = (Path(__file__).parents[2] / "docs" / "own-board.md").read_text()
+    folder = tmp_path / "my board"
+    folder.mkdir()
+    for name, text in re.findall(r"`([\w.]+)`[^`]*:\n\n```(?:toml|ld|c)\n(.*?)```", page, re.DOTALL):
+        (folder / name).write_text(text)
+    firmware, (air, bone) = echo.build(folder), echo.audio(2)
+    assert firmware.warnings == ""
+    with connect(load_board(str(folder)), firmware.elf) as device:
+        identity = device.start(echo.design_hash)
         np.testing.assert_array_equal(device.process(air, bone).output, echo.expected(air, bone))
+    assert (identity.counter, identity.window) == ("nothing", 1)
 
 
 @pytest.mark.parametrize(
@@ -61,10 +88,11 @@ def test_a_users_folder_is_a_board(echo, own_board):
     [
         ("format = 1", "format = 2", "only boards with format = 1"),
         ("format = 1", "format = ", "cannot read"),
-        ('target = "cortex-m4"', "", "target: Field required"),
-        ("package =", "pakage =", "compilers.gcc.pakage"),
-        ("board.c", "uart.c", "no file uart.c"),
-        ('link_with = "zig"', 'link_with = "ld"', "no compiler ld"),
+        ('core = "cortex-m4"', "", "target: Field required"),
+        ('"cortex-m4"', '"z80"', "unknown core 'z80': give cortex-m0plus"),
+        ("cpu =", "cpu = ''\ncup =", "emulator.unicorn.cup"),
+        ("unicorn.c", "uart.c", "no file uart.c"),
+        ("[emulator]", '[compilers.cc]\nflags = []\nlink_with = "ld"\n[emulator]', "no compiler ld"),
     ],
 )
 def test_bad_board_file_is_explained(own_board, old, new, complaint):
@@ -73,7 +101,7 @@ def test_bad_board_file_is_explained(own_board, old, new, complaint):
 
 
 def test_unknown_board_lists_the_known():
-    with pytest.raises(DspgenError, match="emulated, mps2-an386"):
+    with pytest.raises(DspgenError, match="emulated, hexagon, mps2-an386"):
         load_board("uno")
 
 

@@ -1,50 +1,15 @@
 """The harness against a line that misbehaves: a relay between a pseudo-terminal and real firmware."""
 
-import itertools
-import os
-import select
-import socket
-import threading
-import tty
 from contextlib import ExitStack, closing
 
 import numpy as np
 import pytest
+from faulty_line import BYTE_FAULTS, Relay, dial, each_message, garbled, noisy
 
 from dspgen.device import DeviceError, connect, emulate, load_board
-from dspgen.device.protocol import FrameReader, Kind, encode
+from dspgen.device.protocol import Kind, encode
 
 BOARD = load_board()
-
-
-class Relay:
-    """Passes bytes through `to_device` and `to_host`, which a test may replace at any time."""
-
-    def __init__(self, device):
-        self.to_device = self.to_host = lambda data: data
-        self.device = device
-        self._master, self._slave = os.openpty()
-        tty.setraw(self._slave)
-        self.port = os.ttyname(self._slave)
-        self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._run)
-        self._thread.start()
-
-    def _run(self):
-        while not self._stop.is_set():
-            for source in select.select([self._master, self.device], [], [], 0.01)[0]:
-                if source is self._master:
-                    data = self.to_device(os.read(self._master, 4096))
-                    self.device.sendall(data)
-                else:
-                    os.write(self._master, self.to_host(source.recv(4096)))
-
-    def close(self):
-        if not self._stop.is_set():
-            self._stop.set()
-            self._thread.join()
-            os.close(self._master)
-            os.close(self._slave)
 
 
 @pytest.fixture
@@ -52,10 +17,9 @@ def boot(echo):
     """Power up one more board, and return a socket to it."""
     with ExitStack() as stack:
 
-        def boot():
-            emulator = stack.enter_context(emulate(BOARD, echo.firmware().elf))
-            port = int(emulator.url.rpartition(":")[2])
-            return stack.enter_context(socket.create_connection(("127.0.0.1", port)))
+        def boot(trace=False):
+            emulator = stack.enter_context(emulate(BOARD, echo.firmware(trace=trace).elf))
+            return stack.enter_context(dial(emulator))
 
         yield boot
 
@@ -64,23 +28,6 @@ def boot(echo):
 def relay(boot):
     with closing(Relay(boot())) as relay:
         yield relay
-
-
-def each_message(change):
-    """A filter that gives `change` each message and its number, and sends the bytes that it returns."""
-    reader, numbers = FrameReader(), itertools.count()
-    return lambda data: b"".join(change(message, next(numbers)) for message in reader.feed(data))
-
-
-def noisy(seed, rate):
-    random = np.random.default_rng(seed)
-
-    def damage(byte):
-        if random.random() >= rate:
-            return bytes([byte])
-        return (b"", bytes([byte ^ 0x10]), bytes([byte, byte]), bytes([0, byte]))[random.integers(4)]
-
-    return lambda data: b"".join(map(damage, data))
 
 
 def stream(echo, relay, hops=4, progress=None, **options):
@@ -92,7 +39,57 @@ def stream(echo, relay, hops=4, progress=None, **options):
         return device.retries
 
 
-def test_noisy_line_still_gives_the_right_output(echo, relay):
+@pytest.mark.parametrize("fault", BYTE_FAULTS)
+def test_one_bad_byte_in_ten_thousand_is_survived(echo, relay, fault):
+    relay.to_device, relay.to_host = noisy(1, 1e-4, [fault]), noisy(2, 1e-4, [fault])
+    assert stream(echo, relay, hops=100) > 3
+
+
+def test_traces_survive_a_noisy_line(echo, relay, boot):
+    relay.device, relay.to_device, relay.to_host = boot(trace=True), noisy(1, 5e-4), noisy(2, 5e-4)
+    air, bone = (each.reshape(12, -1) for each in echo.audio(12))
+    with connect(BOARD, None, relay.port) as device:
+        device.start(echo.design_hash)
+        for *hop, expected in zip(air, bone, echo.expected(air, bone).reshape(12, -1), strict=True):
+            output, records = device.trace(*hop)
+            np.testing.assert_array_equal(output, expected)
+            assert records == echo.records(*hop, expected)
+        assert device.retries > 3
+
+
+def test_next_hop_is_on_the_line_before_the_last_is_answered(echo, relay):
+    """Each hop is withheld until the one after it is sent, so a host that waited would time out."""
+    hops, withheld = 6, {}
+
+    def two_at_a_time(message, _):
+        assert len(encode(message)) * 0.95 < len(message.payload) or message.kind == Kind.START
+        withheld[message.sequence] = encode(message)
+        numbers = list(withheld)
+        if message.kind == Kind.START or len(numbers) > hops:
+            return b"".join(withheld[number] for number in numbers[-2:])
+        return withheld[numbers[-2]]
+
+    relay.to_device = each_message(two_at_a_time)
+    stream(echo, relay, hops, timeout=2)
+
+
+@pytest.mark.parametrize("direction", ["up", "down"])
+def test_stall_is_waited_out_or_named(echo, relay, direction):
+    def stall(seconds):
+        return lambda done, _: done == 2 and getattr(relay, direction).stall(seconds)
+
+    assert stream(echo, relay, hops=8, progress=stall(1.5)) > 0
+    with pytest.raises(DeviceError, match="midway; the line stalled"):
+        stream(echo, relay, hops=8, progress=stall(1000), timeout=1)
+
+
+def test_wrong_baud_rate_is_named(echo, relay):
+    relay.to_device, relay.to_host = garbled(1), garbled(2)
+    with pytest.raises(DeviceError, match=r"baud rate \(9600\)"):
+        stream(echo, relay, timeout=1, baud=9600)
+
+
+def test_very_noisy_line_still_gives_the_right_output(echo, relay):
     relay.to_device, relay.to_host = noisy(1, 5e-4), noisy(2, 5e-4)
     assert stream(echo, relay, hops=30) > 3
 
@@ -117,12 +114,12 @@ def test_boot_chatter_is_skipped(echo, relay):
 def test_reset_midway_is_named(echo, relay, boot):
     rebooted = boot()
     with pytest.raises(DeviceError, match="reset midway"):
-        stream(echo, relay, progress=lambda done, _: done == 2 and setattr(relay, "device", rebooted))
+        stream(echo, relay, hops=8, progress=lambda done, _: done == 2 and setattr(relay, "device", rebooted))
 
 
 def test_unplugging_is_named(echo, relay):
     with pytest.raises(DeviceError, match="unplugged"):
-        stream(echo, relay, progress=lambda done, _: done == 2 and relay.close())
+        stream(echo, relay, hops=8, progress=lambda done, _: done == 2 and relay.close())
 
 
 def test_firmware_will_not_process_a_short_hop(echo, relay):

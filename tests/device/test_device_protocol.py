@@ -96,12 +96,18 @@ def test_a_frame_may_arrive_a_byte_at_a_time():
 
 
 def test_handshake_may_grow():
-    assert Identity.unpack(IDENTITY.pack(1, 2, 40, 99, 5) + b"more") == Identity(5, 40, 99, "cycles")
+    assert Identity.unpack(IDENTITY.pack(1, 2, 40, 99, 5, 13, 2, 0) + b"more") == Identity(
+        5, 40, 99, "cycles", 13, 2, 0
+    )
 
 
 @pytest.mark.parametrize(
     ("payload", "complaint"),
-    [(b"\x02", "speaks protocol 2"), (b"", "malformed"), (IDENTITY.pack(1, 1, 0, 99, 5), "malformed")],
+    [
+        (b"\x02", "speaks protocol 2"),
+        (b"", "malformed"),
+        (IDENTITY.pack(1, 1, 0, 99, 5, 1, 1, 0), "malformed"),
+    ],
 )
 def test_foreign_handshake_is_refused(payload, complaint):
     with pytest.raises(DeviceError, match=complaint):

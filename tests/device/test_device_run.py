@@ -5,16 +5,29 @@ import pytest
 
 from dspgen.device import DeviceError, built_in_boards, connect, emulate, load_board, profile_functions
 
-every_board = pytest.mark.parametrize("board", built_in_boards())
+EMULATED = [name for name in built_in_boards() if load_board(name).emulator]
+every_build = pytest.mark.parametrize(
+    ("board", "compiler"), [(name, each) for name in EMULATED for each in load_board(name).compilers]
+)
 FIRST_STATEMENT = "next.hops = state->hops + 1u;"
-KNOWN_CODE = r"""
-__attribute__((naked)) void echo_process(echo_state *s, const int16_t *a, const int16_t *b, int16_t *o)
-{
-    __asm__("sub sp, #40\n movs r0, #100\n str r0, [sp]\n"
-            "1: subs r0, #1\n ite eq\n addeq r1, #1\n addne r2, r2, #4096\n bne 1b\n"
-            "add sp, #40\n bx lr");
+
+# Each takes 40 bytes of stack and runs 3 instructions, 100 rounds of 5, and 2 more.
+THUMB_2 = (
+    "sub sp, #40; movs r0, #100; str r0, [sp]; 1: subs r0, #1; ite eq; addeq r1, #1; addne r2, r2, #4096;"
+)
+THUMB_1 = ".syntax unified; sub sp, #40; movs r0, #100; str r0, [sp]; 1: nop; nop; nop; subs r0, #1;"
+HELIUM = "sub sp, #40; movs r0, #100; str r0, [sp]; 1: vpt.s16 gt, q0, q1;"
+HELIUM += "vqrdmulht.s16 q0, q0, q1; nop; subs r0, #1;"
+THUMB_END = "bne 1b; add sp, #40; bx lr"
+KNOWN_CODE = {
+    "cortex-m0plus": THUMB_1 + THUMB_END,
+    "cortex-m55": HELIUM + THUMB_END,
+    "rv32imc": "addi sp, sp, -40; li a0, 100; sw a0, 0(sp); 1: addi a0, a0, -1; mul a1, a2, a3; nop;"
+    "xori a1, a2, 99; bnez a0, 1b; addi sp, sp, 40; ret",
+    "hexagon": "r29 = add(r29, #-40); memw(r29+#0) = r0; loop0(1f, #100); 1: { r0 = add(r0, ##123456); nop };"
+    "{ r1 = #1; r2 = #2 }; { r3 = mpy(r0, r1):<<1:sat; r4 = add(r0, r1):sat }:endloop0;"
+    "r29 = add(r29, #40); jumpr r31",
 }
-"""
 
 
 def run(echo, board, firmware, hops=3, **options):
@@ -23,20 +36,48 @@ def run(echo, board, firmware, hops=3, **options):
         return *device.process(*echo.audio(hops)), device.stack_bytes()
 
 
-@pytest.mark.parametrize("compiler", ["zig", "gcc", "clang"])
-def test_both_emulators_give_the_models_output_and_the_same_costs(echo, compiler):
-    unicorn, qemu = (run(echo, board, echo.firmware(board, compiler)) for board in built_in_boards())
-    np.testing.assert_array_equal(unicorn[0], echo.expected(*echo.audio(3)))
-    np.testing.assert_equal(unicorn, qemu)
+@every_build
+def test_output_is_the_models_and_the_profile_adds_up_to_the_counts(echo, board, compiler):
+    firmware = echo.firmware(board, compiler)
+    output, counts, _ = run(echo, board, firmware)
+    np.testing.assert_array_equal(output, echo.expected(*echo.audio(3)))
+    profile = profile_functions(load_board(board), firmware.elf, *echo.audio(3))
+    assert sum(profile.values()) == counts.sum()
+    assert set(list(profile)[:2]) == {"echo_process", "mix"}
+
+
+def test_both_emulators_give_the_same_costs(echo):
+    unicorn, *qemu = (
+        run(echo, board, echo.firmware(board)) for board in ("emulated", "mps2-an386", "stm32f405")
+    )
+    np.testing.assert_equal(qemu, [unicorn, unicorn])
     assert len(set(unicorn[1])) > 1  # the library branches on its data
 
 
-@every_board
+@pytest.mark.parametrize("board", EMULATED)
 def test_count_and_stack_are_exact_for_known_code(echo, board):
-    firmware = echo.build(board, edits={"}\n\nvoid echo_process(": "}" + KNOWN_CODE + "void unused("})
+    code = KNOWN_CODE.get(board, THUMB_2 + THUMB_END)
+    head = "void echo_process(echo_state *s, const int16_t *a, const int16_t *b, int16_t *o)"
+    function = f'__attribute__((naked)) {head} {{ __asm__("{code}"); }}'
+    firmware = echo.build(board, edits={"}\n\nvoid echo_process(": "}" + function + "void unused("})
     _, counts, stack = run(echo, board, firmware)
     assert list(counts) == [3 + 5 * 100 + 2] * 3
     assert stack == 40
+    assert profile_functions(load_board(board), firmware.elf, *echo.audio(1)) == {"echo_process": counts[0]}
+
+
+@pytest.mark.parametrize("board", ["cortex-m0plus", "cortex-m55", "hexagon", "rv32imc"])
+def test_initial_values_and_the_compilers_helpers_are_there(echo, board):
+    divide = "static volatile int64_t big = 6000000000, by = 6; if (big * by / by != big) { return; }"
+    divide += "if ((int32_t)by / (int32_t)by != 1) { return; }"
+    output, _, _ = run(echo, board, echo.build(board, edits={FIRST_STATEMENT: FIRST_STATEMENT + divide}))
+    np.testing.assert_array_equal(output, echo.expected(*echo.audio(3)))
+
+
+@pytest.mark.parametrize("compiler", ["zig", "gcc", "clang"])
+@pytest.mark.parametrize(("board", "feature"), [("cortex-m33", "DSP"), ("cortex-m55", "MVE")])
+def test_compilers_are_told_of_the_cores_extension(echo, board, feature, compiler):
+    echo.build(board, compiler, {FIRST_STATEMENT: f"next.hops = __ARM_FEATURE_{feature};"})
 
 
 def test_stream_continues_across_calls_and_restarts_on_start(echo):
@@ -71,19 +112,17 @@ def test_only_whole_int16_hops_are_taken(echo):
                 device.process(*wrong)
 
 
-@pytest.mark.parametrize("compiler", ["zig", "gcc"])
-def test_profile_adds_up_to_the_counts(echo, compiler):
-    firmware = echo.firmware("emulated", compiler)
-    profile = profile_functions(load_board(), firmware.elf, *echo.audio(3))
-    assert sum(profile.values()) == run(echo, "emulated", firmware)[1].sum()
-    assert set(list(profile)[:2]) == {"echo_process", "mix"}
-
-
 @pytest.mark.parametrize(
-    ("board", "complaint"), [("emulated", "crashed in echo_process"), ("mps2-an386", "processor fault")]
+    ("board", "complaint"),
+    [
+        ("emulated", "crashed in echo_process"),
+        ("rv32imc", "crashed in echo_process"),
+        ("cortex-m55", "processor fault"),
+        ("hexagon", "qemu-hexagon was ended by SIGSEGV"),
+    ],
 )
 @pytest.mark.parametrize(
-    "mistake", ["*(volatile int *)0x70000000 = 1;", "volatile char big[40000]; big[air[0] & 1] = 1;"]
+    "mistake", ["*(volatile int *)0xf0000000 = 1;", "volatile char big[40000]; big[air[0] & 1] = 1;"]
 )
 def test_crash_is_reported(echo, board, complaint, mistake):
     firmware = echo.build(board, edits={FIRST_STATEMENT: FIRST_STATEMENT + mistake})
@@ -97,7 +136,7 @@ def test_touching_the_end_of_the_stack_is_reported(echo):
         run(echo, "emulated", echo.build(edits={FIRST_STATEMENT: FIRST_STATEMENT + touch}))
 
 
-@every_board
+@pytest.mark.parametrize("board", ["emulated", "hexagon", "mps2-an386"])
 def test_hung_firmware_times_out_and_its_emulator_is_stopped(echo, board):
     firmware = echo.build(board, edits={FIRST_STATEMENT: FIRST_STATEMENT + "while (air) {}"})
     threads = set(threading.enumerate())

@@ -18,4 +18,8 @@ typedef struct {
 void echo_init(echo_state *state);
 void echo_process(echo_state *state, const int16_t *air, const int16_t *bone, int16_t *out);
 
+#ifdef ECHO_TRACE
+void echo_trace(int signal, const void *data, int bytes);
+#endif
+
 #endif

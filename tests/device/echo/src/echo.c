@@ -21,4 +21,10 @@ void echo_process(echo_state *state, const int16_t *air, const int16_t *bone, in
         out[i] = next.previous[i] = mix(air[i], bone[i], state->previous[i], state->hops + i);
     }
     *state = next;
+#ifdef ECHO_TRACE
+    echo_trace(3, air, 2 * ECHO_HOP);
+    echo_trace(0, out, 0);
+    echo_trace(3, bone, 2 * ECHO_HOP);
+    echo_trace(31, out, 2 * ECHO_HOP);
+#endif
 }
