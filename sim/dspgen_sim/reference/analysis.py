@@ -1,0 +1,37 @@
+"""The short-time spectra Y and B of the two channels."""
+
+import numpy as np
+
+from dspgen_sim.arrays import Complexes, Floats
+from dspgen_sim.design import Design
+from dspgen_sim.formats import SPECTRUM_SHIFT
+from dspgen_sim.limits import GROUP
+from dspgen_sim.reference.ops import State, log_power
+
+LEAST_ENERGY = 2.0**-30  # one sample step
+
+
+def spectrum_of(frame: Floats, window: Floats, bins: int) -> Complexes:
+    return np.fft.rfft(frame * window, 2 * bins)[:bins] / (1 << SPECTRUM_SHIFT)
+
+
+def level_of(samples: Floats) -> float:
+    return float(np.log2(max(float(samples @ samples), LEAST_ENERGY)))
+
+
+def analysis(design: Design, s: State) -> None:
+    g = design.geometry
+    recent = np.concatenate([s.bone_taps, s.bone_input])
+    decimated = np.correlate(recent, design.decimation_filter, "valid")[:: g.decimation]
+    s.bone_taps = recent[g.hop :]
+    s.air_frame = np.concatenate([s.air_frame[g.hop :], s.air_input])
+    s.bone_frame = np.concatenate([s.bone_frame[g.sensor_hop :], decimated])
+
+    s.air_level, s.bone_level = level_of(s.air_frame), level_of(s.bone_frame)
+    s.air_spectrum = spectrum_of(s.air_frame, design.window, g.bins)
+    s.bone_spectrum = spectrum_of(s.bone_frame, design.sensor_window, g.sensor_bins)
+
+    power = abs(s.air_spectrum) ** 2
+    groups = power[g.single_bins :].reshape(-1, GROUP).sum(axis=1) / GROUP
+    s.air_power = log_power(np.concatenate([power[: g.single_bins], groups]))
+    s.bone_power = log_power(abs(s.bone_spectrum) ** 2)

@@ -1,0 +1,31 @@
+"""Collapse the two channels into one observation F of the speech, with noise variance n.
+
+With a = σuv² |H|² / (σuv² |H|² + σ1²):  F = (1 − a) Y + a Z / H  and  n = (1 − a) σuv².
+"""
+
+import numpy as np
+
+from dspgen_sim.design import Design
+from dspgen_sim.formats import LOGIT_LIMIT
+from dspgen_sim.reference.ops import State, limit, log_power, log_unit, softplus
+
+
+def fusion(design: Design, s: State) -> None:
+    t, fused = design.tuning, slice(design.geometry.fused_bins)
+    s.fused_spectrum, s.fused_power, s.fused_noise = map(np.copy, (s.air_spectrum, s.air_power, s.air_noise))
+    confidence = s.trust * min(s.path_hops * t.fusion_warm_up, 1.0)
+    if confidence == 0:
+        return
+
+    bone_noise = s.residual_noise[fused]
+    if not design.paper:
+        # What H cannot explain is noise.
+        bone_noise = np.maximum(bone_noise + t.fusion_floor_bias, s.unexplained + s.residual_power[fused])
+    odds = s.air_noise[fused] + t.fusion_air_bias + s.path_gain - bone_noise
+    odds = np.minimum(odds, LOGIT_LIMIT) + 2 * log_unit(confidence)
+    log_air_share = -softplus(odds)
+
+    from_bone = s.residual[fused] * s.path_phasor[fused] * np.exp2(odds + log_air_share - s.path_gain / 2)
+    s.fused_spectrum[fused] = s.air_spectrum[fused] * np.exp2(log_air_share) + from_bone
+    s.fused_power[fused] = log_power(abs(s.fused_spectrum[fused]) ** 2)
+    s.fused_noise[fused] = limit(s.air_noise[fused] + log_air_share)

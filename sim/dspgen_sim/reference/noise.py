@@ -1,0 +1,29 @@
+"""Track the noise in both channels, during speech too. Rises are capped and falls are quick."""
+
+import numpy as np
+
+from dspgen_sim.arrays import Floats
+from dspgen_sim.design import Design
+from dspgen_sim.limits import EXCESS_CAP
+from dspgen_sim.reference.ops import State, Values, limit
+
+
+def noise(design: Design, s: State) -> None:
+    g, t = design.geometry, design.tuning
+    start = min(t.start_rate / (s.hops + 2), 0.5)
+
+    speech = max(s.speech * s.trust, s.air_activity * (1 - s.trust))
+    rate = max(t.air_rate + speech * (t.air_speech_rate - t.air_rate), start)
+    target = np.where(np.arange(g.cells) < g.sensor_bins, t.air_target, t.group_target)
+    rates = rate * (1 - s.gain) + t.air_least_rate + t.air_base_rate * s.air_base
+    s.air_noise = _track(s.air_noise, s.air_power + target, rates, t.air_cap, t.air_fall_rate, t.air_gap)
+
+    usable = 1 - s.clack
+    rate = max(t.bone_rate + s.speech * (t.bone_speech_rate - t.bone_rate), start) * usable
+    fall = max(t.bone_fall_rate, start)
+    s.bone_noise = _track(s.bone_noise, s.residual_power + t.bone_target, rate, t.bone_cap, fall, t.bone_gap)
+
+
+def _track(level: Floats, power: Floats, rate: Values, cap: float, fall: float, gap: float) -> Floats:
+    error = np.maximum(power - level, -EXCESS_CAP)
+    return np.asarray(limit(level + rate * np.minimum(error, cap) + fall * np.minimum(error + gap, 0)))

@@ -1,0 +1,52 @@
+"""The float reference, hop by hop."""
+
+from collections.abc import Callable
+from importlib import import_module
+from types import SimpleNamespace
+
+import numpy as np
+
+from dspgen_sim.arrays import FULL_SCALE, Floats, Pcm
+from dspgen_sim.design import Design
+from dspgen_sim.reference.ops import State
+
+
+def stage_function(name: str) -> Callable[[Design, State], None]:
+    function: Callable[[Design, State], None] = getattr(import_module(f"dspgen_sim.reference.{name}"), name)
+    return function
+
+
+def initial_state(design: Design) -> State:
+    state = SimpleNamespace()
+    for name, signal in design.signals.items():
+        length, value = design.length_of(signal), design.initial_value(signal)
+        kind = complex if design.format_of(signal).complex else float
+        setattr(state, name, value if length is None else np.full(length, value, kind))
+    return state
+
+
+class Reference:
+    """`state` has an attribute for each named signal."""
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        self.state = initial_state(design)
+        self._stages = [stage_function(name) for name in design.stages]
+
+    def feed(self, air: Pcm, bone: Pcm) -> None:
+        """Set one hop of input."""
+        self.state.air_input, self.state.bone_input = air / FULL_SCALE, bone / FULL_SCALE
+
+    def run_stage(self, index: int) -> None:
+        self._stages[index](self.design, self.state)
+
+    def process(self, air: Pcm, bone: Pcm) -> Floats:
+        """Whole hops in, as many samples out, with full scale at 1."""
+        hop = self.design.geometry.hop
+        output = np.empty(len(air))
+        for first in range(0, len(air), hop):
+            self.feed(air[first : first + hop], bone[first : first + hop])
+            for stage in self._stages:
+                stage(self.design, self.state)
+            output[first : first + hop] = self.state.output
+        return output

@@ -1,0 +1,106 @@
+"""Learn the leakage G from quiet hops and the speech path H from voiced ones, by aged sums."""
+
+import numpy as np
+
+from dspgen_sim.arrays import Complexes, Floats
+from dspgen_sim.design import Design
+from dspgen_sim.limits import LEAK_LEVEL_GAP, LEAST_COHERENCE
+from dspgen_sim.reference.ops import State, limit, log_add, log_subtract, log_unit, ramp, softplus
+
+Sums = tuple[Floats, Floats, Complexes]  # log Σ|Y|², log Σ|Z|² and ΣZY*
+
+
+def transfer(design: Design, s: State) -> None:
+    g, t = design.geometry, design.tuning
+    leak, path = (s.leak_air, s.leak_bone, s.leak_cross), (s.path_air, s.path_bone, s.path_cross)
+
+    part = _part(g.sensor_bins, g.learn_parts, s.turn)
+    if s.quiet > 0:
+        # In `robust` all hops count alike, so that loud speech taken for noise is soon forgotten.
+        level = 0.0 if design.paper else max(s.air_level, s.bone_level - LEAK_LEVEL_GAP)
+        loss = s.quiet * t.leak_aging * g.learn_parts
+        _accumulate(s, leak, part, s.bone_spectrum, s.bone_power, np.log2(s.quiet) - level, loss)
+    if s.voiced > 0:
+        loss = s.voiced * t.path_aging
+        _accumulate(s, path, part, s.residual, s.residual_power, np.log2(s.voiced), loss * g.learn_parts)
+        s.path_hops += s.voiced - s.path_hops * loss
+
+    part = _part(g.sensor_bins, g.refresh_parts, s.turn)
+    _refresh_leak(design, s, leak, part)
+    s.path_phasor[part] = np.conj(_direction(s.path_cross[part]))
+    (_refresh_paper_path if design.paper else _refresh_path)(design, s, path, part)
+
+
+def _part(bins: int, parts: int, turn: int) -> slice:
+    first = int(turn) % parts * (bins // parts)
+    return slice(first, first + bins // parts)
+
+
+def _accumulate(
+    s: State, sums: Sums, part: slice, bone: Complexes, bone_power: Floats, log_weight: float, loss: float
+) -> None:
+    """S ← (1 − loss) S + weight · s (appendix A)."""
+    air_sum, bone_sum, cross_sum = sums
+    air_sum[part] = aged(air_sum[part], s.air_power[part], log_weight, loss)
+    bone_sum[part] = aged(bone_sum[part], bone_power[part], log_weight, loss)
+    cross_sum[part] = (1 - loss) * cross_sum[part] + 2**log_weight * bone[part] * np.conj(
+        s.air_spectrum[part]
+    )
+
+
+def aged(log_sum: Floats, power: Floats, log_weight: float, loss: float) -> Floats:
+    return np.asarray(limit(log_add(log_sum + np.log2(1 - loss), power + log_weight)))
+
+
+def _direction(cross: Complexes) -> Complexes:
+    return np.asarray(cross / (abs(cross) + 1e-30))
+
+
+def _logs(sums: Sums, part: slice) -> tuple[Floats, Floats, Floats]:
+    """The two powers, and the squared coherence between them."""
+    air, bone, cross = (each[part] for each in sums)
+    return (
+        air.real,
+        bone.real,
+        np.maximum(2 * np.log2(abs(cross) + 1e-30) - air.real - bone.real, LEAST_COHERENCE),
+    )
+
+
+def _refresh_leak(design: Design, s: State, sums: Sums, part: slice) -> None:
+    """G = ΣBY* / Σ|Y|² (eq. 9), times a factor."""
+    t = design.tuning
+    air, bone, coherence = _logs(sums, part)
+    if design.paper:
+        factor = s.ambient_share[part]
+    else:
+        factor = log_unit(min(s.hops * t.leak_warm_up, 1.0)) - softplus(2 * (t.leak_significance - coherence))
+    s.leak_gain[part] = limit(coherence + bone - air + 2 * factor)
+    s.leak_phasor[part] = -_direction(s.leak_cross[part])
+
+
+def _refresh_paper_path(design: Design, s: State, sums: Sums, part: slice) -> None:
+    """Eq. 10: |H − G| is (A + R) / 2σv²|C|, or where A < 0 would cancel, 2σw²|C| / (R − A)."""
+    air, bone, coherence = _logs(sums, part)
+    ambient, floor = s.air_noise[part] + s.ambient_share[part], s.bone_noise[part]
+    plus, minus = ambient + bone, floor + air
+    twice_c = (coherence + air + bone) / 2 + 1
+    a = log_subtract(np.maximum(plus, minus), np.minimum(plus, minus), -8)
+    total = log_add(a, log_add(2 * a, ambient + floor + 2 * twice_c) / 2)
+    s.path_gain[part] = limit(2 * np.where(plus > minus, total - ambient - twice_c, floor + twice_c - total))
+
+
+def _refresh_path(design: Design, s: State, sums: Sums, part: slice) -> None:
+    """H = ΣZY* / Σ|X|². Σ|X|² comes from the coherent power, which ambient noise does not inflate."""
+    g, t = design.geometry, design.tuning
+    air, bone, coherence = _logs(sums, part)
+    share = np.clip(coherence + t.speech_over_coherent, t.speech_least, t.speech_most)
+    floor = s.bone_noise[part] + log_unit(s.path_hops) - np.log2(g.learn_parts)
+    voice = log_subtract(bone, floor + t.floor_share, t.voice_least)
+
+    s.voice_ratio[part] = limit(air + share - voice + t.voice_bias)
+    confidence = min(s.path_hops * t.reliance_warm_up, 1.0)
+    s.reliance[part] = confidence * ramp(bone - floor, t.reliance_start, t.reliance_slope)
+    if part.start < g.fused_bins:
+        s.path_gain[part] = limit(coherence + bone - air - 2 * share + t.path_bias)
+        missed = log_subtract(voice, coherence + bone - share, t.unexplained_least)
+        s.unexplained[part] = missed - bone + t.unexplained_bias

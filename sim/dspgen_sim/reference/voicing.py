@@ -1,0 +1,39 @@
+"""Whether the wearer speaks, and whether the sensor can be trusted to say so. Every decision is soft."""
+
+from dspgen_sim.design import Design
+from dspgen_sim.limits import VOICE_BINS
+from dspgen_sim.reference.ops import State, limit, mean_excess, ramp
+
+
+def voicing(design: Design, s: State) -> None:
+    g, t = design.geometry, design.tuning
+    if s.hops < g.frame_hops:
+        s.air_noise = limit(s.air_power + t.air_seed)
+        s.bone_noise = s.residual_noise = limit(s.residual_power + t.bone_seed)
+
+    voice, above = slice(*VOICE_BINS), slice(VOICE_BINS[0], None)
+    # B as well as Z must rise, since Z is −GY once the sensor is dead.
+    voice_snr = min(
+        mean_excess(power[voice], s.residual_noise[voice], t.voice_margin)
+        for power in (s.residual_power, s.bone_power)
+    )
+    air_snr = mean_excess(s.air_power[above], s.air_noise[above], t.air_margin)
+    shortfall = mean_excess(s.bone_noise[voice], s.bone_power[voice], 0)
+
+    # Speech has gaps. An SNR that never falls is new noise.
+    s.voice_base = min(voice_snr, s.voice_base + t.voice_base_rise)
+    s.air_base = min(air_snr, s.air_base + t.air_base_rise)
+    voice_snr -= t.voice_base_weight * s.voice_base
+
+    usable = s.trust
+    s.speech = max(
+        ramp(voice_snr, t.speech_start, t.speech_slope) * usable, s.speech - t.speech_fall * usable
+    )
+    s.voiced = ramp(voice_snr, t.voiced_start, t.voiced_slope) * usable
+    s.quiet = (1 - s.speech) * usable
+    s.air_activity = max(ramp(air_snr, t.air_start, t.air_slope), s.air_activity - t.air_fall)
+
+    s.evidence += t.evidence_rise * s.voiced * (1 - s.evidence)
+    s.evidence *= 1 - t.doubt_rate * ramp(air_snr, t.doubt_start, t.doubt_slope) * s.quiet
+    s.evidence *= 1 - ramp(shortfall, t.dead_start, t.dead_slope) / 2
+    s.trust = min(s.evidence * t.trust_scale, 1.0) * usable
