@@ -1,0 +1,72 @@
+"""The short-time spectra Y and B of the two channels, and their log powers."""
+
+from dspgen_sim.fixed.complex_ops import load, log_energy, power, spectrum_energy
+from dspgen_sim.fixed.fft import real_fft
+from dspgen_sim.fixed.jit import Ints, Record, kernel
+from dspgen_sim.fixed.ops import LOG_UNIT, OCTAVE, log2_q10, saturate16
+from dspgen_sim.formats import FILTER_Q
+from dspgen_sim.limits import GROUP
+
+
+@kernel
+def level_of(d: Record, energy: int) -> int:
+    return log2_q10(d, energy) - 2 * LOG_UNIT
+
+
+@kernel
+def copy(target: Ints, first: int, source: Ints, source_first: int, count: int) -> None:
+    """Forward, so a buffer can move down within itself."""
+    target, source = target[first:], source[source_first:]
+    for i in range(count):
+        target[i] = source[i]
+
+
+@kernel
+def slide(frame: Ints, length: int, samples: Ints, count: int) -> None:
+    copy(frame, 0, frame, count, length - count)
+    copy(frame, length - count, samples, 0, count)
+
+
+@kernel
+def decimate(d: Record, s: Record) -> None:
+    """Bring the hop of `bone_input` to the sensor's rate, in place."""
+    recent = s.recent
+    copy(recent, 0, s.bone_taps, 0, d.tap_history)
+    copy(recent, d.tap_history, s.bone_input, 0, d.hop)
+    copy(s.bone_taps, 0, recent, d.hop, d.tap_history)
+    for j in range(d.sensor_hop):
+        total, first = 1 << (FILTER_Q - 1), (j * d.decimation) & 255
+        for tap in range(d.taps):
+            total += recent[first + tap] * d.decimation_filter[tap]
+        s.bone_input[j] = saturate16(total >> FILTER_Q)
+
+
+@kernel
+def log_powers(d: Record, spectrum: Ints, exponent: int, powers: Ints, bins: int) -> None:
+    for k in range(bins):
+        powers[k] = log_energy(d, power(load(spectrum, k)), 2 * OCTAVE * exponent)
+
+
+@kernel
+def analysis(d: Record, s: Record) -> None:
+    slide(s.air_frame, d.window, s.air_input, d.hop)
+    plan = (d.air_positions, d.twiddles, d.air_split)
+    energy, s.air_exponent = real_fft(
+        d, s.air_frame, d.air_window, d.window, s.work, s.air_spectrum, d.bins, plan
+    )
+    s.air_level = level_of(d, energy)
+    log_powers(d, s.air_spectrum, s.air_exponent, s.air_power, d.single_bins)
+    for group in range(d.cells - d.single_bins):
+        first = d.single_bins + GROUP * group
+        energy = spectrum_energy(s.air_spectrum, first, first + GROUP)
+        s.air_power[d.single_bins + group] = log_energy(d, energy, 2 * OCTAVE * (s.air_exponent - 1))
+
+    if d.decimation > 1:
+        decimate(d, s)
+    slide(s.bone_frame, d.sensor_window, s.bone_input, d.sensor_hop)
+    plan = (d.bone_positions, d.twiddles, d.bone_split)
+    energy, s.bone_exponent = real_fft(
+        d, s.bone_frame, d.bone_window, d.sensor_window, s.work, s.bone_spectrum, d.sensor_bins, plan
+    )
+    s.bone_level = level_of(d, energy)
+    log_powers(d, s.bone_spectrum, s.bone_exponent, s.bone_power, d.sensor_bins)

@@ -1,0 +1,46 @@
+"""Collapse the two channels into one observation F of the speech, with noise variance n."""
+
+from dspgen_sim.fixed.analysis import copy
+from dspgen_sim.fixed.complex_ops import add_product, load, log_energy, power, scale, store
+from dspgen_sim.fixed.jit import Record, kernel
+from dspgen_sim.fixed.ops import (
+    LOG_UNIT,
+    OCTAVE,
+    exp2_int,
+    log_unit,
+    mul_unit,
+    saturate16,
+    softplus,
+    warmed_up,
+)
+from dspgen_sim.formats import LOGIT_LIMIT
+
+
+@kernel
+def fusion(d: Record, s: Record) -> None:
+    for k in range(d.bins):
+        store(s.fused_spectrum, k, load(s.air_spectrum, k))
+    copy(s.fused_power, 0, s.air_power, 0, d.cells)
+    copy(s.fused_noise, 0, s.air_noise, 0, d.cells)
+    confidence = mul_unit(s.trust, warmed_up(s.path_hops, d.fusion_warm_up))
+    if confidence == 0:
+        return
+
+    doubt = 2 * log_unit(d, confidence)
+    rescale = OCTAVE * (s.bone_exponent - s.air_exponent)
+    for k in range(d.fused_bins):
+        bone_noise = s.residual_noise[k] + d.fusion_floor_bias
+        if not d.paper:
+            bone_noise = max(bone_noise, s.unexplained[k] + s.residual_power[k])
+        odds = (
+            min(s.air_noise[k] + d.fusion_air_bias + s.path_gain[k] - bone_noise, LOGIT_LIMIT * OCTAVE)
+            + doubt
+        )
+        cut = softplus(d, odds)
+
+        from_air = scale(load(s.air_spectrum, k), exp2_int(d, LOG_UNIT - cut))
+        log_gain = odds - cut - (s.path_gain[k] >> 1) + rescale
+        fused = add_product(d, from_air, load(s.residual, k), load(s.path_phasor, k), log_gain)
+        store(s.fused_spectrum, k, fused)
+        s.fused_power[k] = log_energy(d, power(fused), 2 * OCTAVE * s.air_exponent)
+        s.fused_noise[k] = saturate16(s.air_noise[k] - cut)

@@ -1,0 +1,52 @@
+"""How the simulator is compiled."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Record = Any  # a numpy record; under numba its fields are attributes
+Ints = Any  # an integer array, or a field of a record
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function of the signal path. It also runs from Python, as tests do."""
+    return cast(Function, numba.njit(error_model="numpy")(function))
+
+
+def entry_point(function: Function) -> Function:
+    """Compile a function that Python calls, once for all runs. It must close over `source_digest()`."""
+    return cast(Function, numba.njit(error_model="numpy", cache=True, nogil=True)(function))
+
+
+@cache
+def source_digest() -> int:
+    """numba's cache misses an edit to a callee in another file, but does notice a changed closure."""
+    folder = Path(__file__).parent
+    sources = [*sorted(folder.glob("*.py")), folder.parent / "formats.py", folder.parent / "limits.py"]
+    return int.from_bytes(hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()[:4])
+
+
+@contextmanager
+def on_compiling(announce: Callable[[], None]) -> Iterator[None]:
+    """Call `announce` once if code has to be compiled within the block."""
+
+    class Listener(event.Listener):
+        announced = False
+
+        def on_start(self, _: object) -> None:
+            if not self.announced:
+                self.announced = True
+                announce()
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield

@@ -1,0 +1,25 @@
+"""Take the ambient noise that leaks into the sensor out of it: Z = B − GY."""
+
+from dspgen_sim.fixed.analysis import log_powers
+from dspgen_sim.fixed.complex_ops import add_product, load, store
+from dspgen_sim.fixed.jit import Record, kernel
+from dspgen_sim.fixed.ops import OCTAVE, log_add, saturate16
+
+
+@kernel
+def leakage(d: Record, s: Record) -> None:
+    rescale = OCTAVE * (s.air_exponent - s.bone_exponent)
+    for k in range(d.sensor_bins):
+        bone, air, phasor = load(s.bone_spectrum, k), load(s.air_spectrum, k), load(s.leak_phasor, k)
+        store(s.residual, k, add_product(d, bone, air, phasor, (s.leak_gain[k] >> 1) + rescale))
+    log_powers(d, s.residual, s.bone_exponent, s.residual_power, d.sensor_bins)
+
+    if d.paper:
+        for k in range(d.sensor_bins):
+            leaked = s.leak_gain[k] + s.bone_noise[k] + d.air_sensor_noise - s.ambient_share[k]
+            s.residual_noise[k] = saturate16(log_add(d, s.bone_noise[k], leaked))
+    else:
+        for k in range(d.sensor_bins):
+            s.residual_noise[k] = saturate16(
+                max(s.bone_noise[k], s.leak_gain[k] + s.air_power[k] + d.leak_left)
+            )

@@ -1,0 +1,144 @@
+"""The magnitude-normalised speech mixture: its gain g and each component's posterior."""
+
+from dspgen_sim.fixed.complex_ops import log_energy, spectrum_energy
+from dspgen_sim.fixed.jit import Ints, Record, kernel
+from dspgen_sim.fixed.ops import (
+    LOG_UNIT,
+    OCTAVE,
+    exp2_int,
+    log2_q10,
+    log_add,
+    log_subtract,
+    log_unit,
+    mul_q16,
+    saturate16,
+    softplus,
+    span,
+    weigh,
+)
+from dspgen_sim.formats import LOG_Q, UNIT_Q
+from dspgen_sim.limits import EM_STEPS, RATIO_CAP
+
+RATIO_Q = 7
+LOG2_E_Q14 = 23637
+HOPELESS = 400 * OCTAVE  # a component that fits this much worse than the best
+
+
+@kernel
+def log_variance(d: Record, component: int, band: int) -> int:
+    return int(d.log_variances[component, band] << d.mixture_shift)
+
+
+@kernel
+def misfit(d: Record, power: int, noise: int, snr: int) -> tuple[int, int]:
+    """log V/n, and |F|²/V in Q7."""
+    excess = softplus(d, snr)
+    return excess, exp2_int(d, min(power - noise - excess, RATIO_CAP * OCTAVE) + RATIO_Q * OCTAVE)
+
+
+@kernel
+def cost_of(excess: int, ratio: int) -> int:
+    """−log2 of the likelihood, from the sums of the two parts of `misfit`."""
+    return excess + mul_q16(ratio << (LOG_Q - RATIO_Q + 2), LOG2_E_Q14)
+
+
+@kernel
+def _weigh_components(d: Record, s: Record, power: Ints, noise: Ints) -> int:
+    """Set the posteriors, and return the log likelihood."""
+    costs, least_cost = s.posterior, 1 << 30
+    for m in range(d.components):
+        excess_sum = ratio_sum = 0
+        for b in range(d.bands):
+            excess, ratio = misfit(d, power[b], noise[b], s.speech_gain + log_variance(d, m, b) - noise[b])
+            excess_sum += excess * d.band_widths[b]
+            ratio_sum += ratio * d.band_widths[b]
+        costs[m] = cost_of(excess_sum, ratio_sum)
+        least_cost = min(least_cost, costs[m])
+
+    best = -(1 << 30)
+    for m in range(d.components):
+        s.posterior[m] = d.log_weights[m] - weigh(min(costs[m] - least_cost, HOPELESS), d.temperature)
+        best = max(best, s.posterior[m])
+    total = 0
+    for m in range(d.components):
+        s.posterior[m] = exp2_int(d, s.posterior[m] - best + LOG_UNIT)
+        total += s.posterior[m]
+    for m in range(d.components):
+        s.posterior[m] = (s.posterior[m] << UNIT_Q) // total
+    return best + log_unit(d, total) - least_cost
+
+
+@kernel
+def _log_total(d: Record, logs: Ints, count: int) -> int:
+    """log Σ width · 2^log over the bands."""
+    peak = -(1 << 30)
+    for b in range(count):
+        peak = max(peak, logs[b] + d.band_log_widths[b])
+    total = 0
+    for b in range(count):
+        total += exp2_int(d, logs[b] + d.band_log_widths[b] - peak + LOG_UNIT)
+    return peak + log_unit(d, total)
+
+
+@kernel
+def _mean(total: int, count: int, reciprocal: int) -> int:
+    """total / count, by a Q15 reciprocal and one correction."""
+    mean = (total * reciprocal) >> UNIT_Q
+    return mean + (((total - mean * count) * reciprocal) >> UNIT_Q)
+
+
+@kernel
+def _fit_bands(d: Record, s: Record) -> None:
+    offset, total_energy = 2 * OCTAVE * s.air_exponent, 0
+    for b in range(d.bands):
+        energy = spectrum_energy(s.fused_spectrum, d.band_bins[b], d.band_bins[b + 1])
+        total_energy += energy
+        s.band_power[b] = log_energy(d, energy, offset - d.band_log_widths[b])
+        noise = 0
+        for cell in span(d.band_cells[b], d.band_cells[b + 1]):
+            noise += s.fused_noise[cell]
+        cells = d.band_cells[b + 1] - d.band_cells[b]
+        s.band_noise[b] = saturate16(_mean(noise, cells, d.band_reciprocals[b]) + d.band_noise_bias)
+
+    total_noise = _log_total(d, s.band_noise, d.bands)
+    above = log_subtract(d, log_energy(d, total_energy, offset), total_noise, -8 * OCTAVE)
+    s.speech_gain = max(above, total_noise + d.least_speech_gain)
+    _weigh_components(d, s, s.band_power, s.band_noise)
+
+
+@kernel
+def _gain_step(d: Record, s: Record) -> int:
+    """log of Σ K |F|²/V ÷ Σ K, weighted by the posteriors."""
+    numerator = denominator = -64 * OCTAVE
+    for m in range(d.components):
+        if s.posterior[m] == 0:
+            continue
+        ratio_sum = wiener_sum = 0
+        for k in range(d.bands):
+            snr = s.speech_gain + log_variance(d, m, k) - s.fused_noise[k]
+            excess, ratio = misfit(d, s.fused_power[k], s.fused_noise[k], snr)
+            wiener = exp2_int(d, snr - excess + LOG_UNIT)
+            wiener_sum += wiener
+            ratio_sum += (wiener * ratio) >> (RATIO_Q + 1)
+        share = log_unit(d, s.posterior[m])
+        numerator = log_add(d, numerator, share + log2_q10(d, ratio_sum) + OCTAVE)
+        denominator = log_add(d, denominator, share + log2_q10(d, wiener_sum))
+    return numerator - denominator
+
+
+@kernel
+def _fit_bins(d: Record, s: Record) -> None:
+    least = _log_total(d, s.fused_noise, d.bands) + d.least_speech_gain
+    s.speech_gain = max(s.speech_gain, least)
+    for _ in range(EM_STEPS):
+        _weigh_components(d, s, s.fused_power, s.fused_noise)
+        s.speech_gain = max(saturate16(s.speech_gain + _gain_step(d, s)), least)
+    s.speech_fit = _weigh_components(d, s, s.fused_power, s.fused_noise)
+
+
+@kernel
+def mixture(d: Record, s: Record) -> None:
+    if d.paper:
+        _fit_bins(d, s)
+    else:
+        _fit_bands(d, s)

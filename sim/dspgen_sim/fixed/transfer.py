@@ -1,0 +1,94 @@
+"""Learn the leakage G from quiet hops and the speech path H from voiced ones."""
+
+from dspgen_sim.fixed.complex_ops import conjugate, store
+from dspgen_sim.fixed.jit import Record, kernel
+from dspgen_sim.fixed.ops import (
+    OCTAVE,
+    UNIT,
+    clamp32,
+    log_add,
+    log_subtract,
+    log_unit,
+    mul_q16,
+    ramp,
+    saturate16,
+    softplus,
+    span,
+    warmed_up,
+)
+from dspgen_sim.fixed.sums import Sums, accumulate, loss_of, polar
+from dspgen_sim.formats import UNIT_Q
+from dspgen_sim.limits import LEAK_LEVEL_GAP
+
+
+@kernel
+def _part(bins: int, parts: int, turn: int) -> tuple[int, int]:
+    first = turn % parts * (bins // parts)
+    return first, first + bins // parts
+
+
+@kernel
+def _refresh_leak(d: Record, s: Record, sums: Sums, first: int, end: int) -> None:
+    warm_up = log_unit(d, min(s.hops * d.leak_warm_up, UNIT))
+    for k in span(first, end):
+        air, bone, coherence, direction = polar(d, sums, k)
+        factor = (
+            s.ambient_share[k] if d.paper else warm_up - softplus(d, 2 * (d.leak_significance - coherence))
+        )
+        s.leak_gain[k] = saturate16(coherence + bone - air + 2 * factor)
+        store(s.leak_phasor, k, (-direction[0], -direction[1]))
+
+
+@kernel
+def _refresh_paper_path(d: Record, s: Record, sums: Sums, first: int, end: int) -> None:
+    for k in span(first, end):
+        air, bone, coherence, direction = polar(d, sums, k)
+        store(s.path_phasor, k, conjugate(direction))
+        ambient, floor = s.air_noise[k] + s.ambient_share[k], s.bone_noise[k]
+        plus, minus = ambient + bone, floor + air
+        twice_c = ((coherence + air + bone) >> 1) + OCTAVE
+        a = log_subtract(d, max(plus, minus), min(plus, minus), -8 * OCTAVE)
+        total = log_add(d, a, log_add(d, 2 * a, ambient + floor + 2 * twice_c) >> 1)
+        magnitude = total - ambient - twice_c if plus > minus else floor + twice_c - total
+        s.path_gain[k] = saturate16(2 * magnitude)
+
+
+@kernel
+def _refresh_path(d: Record, s: Record, sums: Sums, first: int, end: int) -> None:
+    log_hops = log_unit(d, s.path_hops // d.learn_parts)
+    confidence = warmed_up(s.path_hops, d.reliance_warm_up)
+    for k in span(first, end):
+        air, bone, coherence, direction = polar(d, sums, k)
+        store(s.path_phasor, k, conjugate(direction))
+        share = clamp32(coherence + d.speech_over_coherent, d.speech_least, d.speech_most)
+        floor = s.bone_noise[k] + log_hops
+        voice = log_subtract(d, bone, floor + d.floor_share, d.voice_least)
+
+        s.voice_ratio[k] = saturate16(air + share - voice + d.voice_bias)
+        s.reliance[k] = (confidence * ramp(bone - floor, d.reliance_start, d.reliance_slope)) >> UNIT_Q
+        if first < d.fused_bins:
+            s.path_gain[k] = saturate16(coherence + bone - air - 2 * share + d.path_bias)
+            missed = log_subtract(d, voice, coherence + bone - share, d.unexplained_least)
+            s.unexplained[k] = missed - bone + d.unexplained_bias
+
+
+@kernel
+def transfer(d: Record, s: Record) -> None:
+    leak, path = (s.leak_air, s.leak_bone, s.leak_cross), (s.path_air, s.path_bone, s.path_cross)
+
+    first, end = _part(d.sensor_bins, d.learn_parts, s.turn)
+    if s.quiet > 0:
+        level = 0 if d.paper else max(s.air_level, s.bone_level - LEAK_LEVEL_GAP * OCTAVE)
+        loss = loss_of(s.quiet, d.leak_aging * d.learn_parts)
+        accumulate(d, s, leak, first, end, s.bone_spectrum, s.bone_power, log_unit(d, s.quiet) - level, loss)
+    if s.voiced > 0:
+        loss = loss_of(s.voiced, d.path_aging * d.learn_parts)
+        accumulate(d, s, path, first, end, s.residual, s.residual_power, log_unit(d, s.voiced), loss)
+        s.path_hops += s.voiced - mul_q16(s.path_hops, loss) // d.learn_parts
+
+    first, end = _part(d.sensor_bins, d.refresh_parts, s.turn)
+    _refresh_leak(d, s, leak, first, end)
+    if d.paper:
+        _refresh_paper_path(d, s, path, first, end)
+    else:
+        _refresh_path(d, s, path, first, end)

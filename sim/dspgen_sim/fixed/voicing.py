@@ -1,0 +1,39 @@
+"""Whether the wearer speaks, and whether the sensor can be trusted to say so."""
+
+from dspgen_sim.fixed.jit import Record, kernel
+from dspgen_sim.fixed.ops import UNIT, mean_excess, mul_unit, ramp, saturate16, weigh
+from dspgen_sim.limits import VOICE_BINS
+
+
+@kernel
+def voicing(d: Record, s: Record) -> None:
+    if s.hops < d.frame_hops:
+        for k in range(d.cells):
+            s.air_noise[k] = saturate16(s.air_power[k] + d.air_seed)
+        for k in range(d.sensor_bins):
+            s.bone_noise[k] = s.residual_noise[k] = saturate16(s.residual_power[k] + d.bone_seed)
+
+    first, end = VOICE_BINS
+    voice_snr = min(
+        mean_excess(s.residual_power, s.residual_noise, first, end, d.voice_margin),
+        mean_excess(s.bone_power, s.residual_noise, first, end, d.voice_margin),
+    )
+    air_snr = mean_excess(s.air_power, s.air_noise, first, d.cells, d.air_margin)
+    shortfall = mean_excess(s.bone_noise, s.bone_power, first, end, 0)
+
+    s.voice_base = min(voice_snr, s.voice_base + d.voice_base_rise)
+    s.air_base = min(air_snr, s.air_base + d.air_base_rise)
+    voice_snr -= weigh(s.voice_base, d.voice_base_weight)
+
+    usable = s.trust
+    held = s.speech - mul_unit(d.speech_fall, usable)
+    s.speech = max(mul_unit(ramp(voice_snr, d.speech_start, d.speech_slope), usable), held)
+    s.voiced = mul_unit(ramp(voice_snr, d.voiced_start, d.voiced_slope), usable)
+    s.quiet = mul_unit(max(UNIT - 2 - s.speech, 0), usable)  # `speech` tops out two steps under 1
+    s.air_activity = max(ramp(air_snr, d.air_start, d.air_slope), s.air_activity - d.air_fall)
+
+    evidence = s.evidence + mul_unit(mul_unit(d.evidence_rise, s.voiced), UNIT - s.evidence)
+    doubt = mul_unit(d.doubt_rate, mul_unit(ramp(air_snr, d.doubt_start, d.doubt_slope), s.quiet))
+    evidence -= mul_unit(evidence, doubt)
+    s.evidence = evidence - mul_unit(evidence, ramp(shortfall, d.dead_start, d.dead_slope) >> 1)
+    s.trust = mul_unit(min(weigh(s.evidence, d.trust_scale), UNIT), usable)
