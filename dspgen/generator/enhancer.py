@@ -1,0 +1,75 @@
+"""The C sources of one enhancer design."""
+
+from typing import Any
+
+from dspgen.generator import layout
+from dspgen.generator.render import render, render_library, words_in
+from dspgen.generator.tables import CTable, c_table
+from dspgen_sim.design import Design
+from dspgen_sim.formats import LOG_Q
+from dspgen_sim.limits import EM_STEPS, EXCESS_CAP, VOICE_BINS
+from dspgen_sim.tuning import FRACTION_BITS
+
+_LIMITS = {"voice_first": VOICE_BINS[0], "voice_end": VOICE_BINS[1], "most_excess": (EXCESS_CAP << LOG_Q) - 1}
+
+
+def _tables(design: Design) -> list[CTable]:
+    mixture = design.mixture_format
+    kinds: dict[str, Any] = {"log_variances": (mixture.c_type, "", f"of the speech mixture, {mixture}")}
+    return [
+        c_table(name, values, kinds.get(name))
+        for name, values in design.tables.items()
+        if values.size > 1 or name != "decimation_filter"
+    ]
+
+
+def _context(design: Design) -> dict[str, Any]:
+    geometry, at = design.geometry, layout.places(design)
+    return {
+        **design.sizes,
+        "profile": design.profile,
+        "paper": design.paper,
+        "stages": design.stages,
+        "sample_rate": design.sample_rate,
+        "suppression_db": design.suppression_db,
+        "design_hash": design.hash,
+        "em_steps": EM_STEPS,
+        "fft_sizes": sorted({geometry.bins, geometry.sensor_bins}),
+        "frame_pairs": (geometry.window // 2, geometry.sensor_window // 2),
+        "sum_type": design.format_of(design.signals["path_air"]).c_type,
+        "at": at,
+        "traces": layout.traces(design),
+        **{
+            f"{lifetime}_members": layout.members(design, lifetime) for lifetime in ("hop", "state", "sensor")
+        },
+        "initial_values": [
+            {"place": at[name], "length": design.signals[name].length, "value": int(value)}
+            for name, value in design.initial_state.items()
+        ],
+    }
+
+
+def enhancer_sources(design: Design, target: str) -> dict[str, str]:
+    """Text by path, with the default prefix."""
+    context = _context(design)
+    names = [*(f"{stage}.c" for stage in design.stages), "sums.h", "mixture.h"]
+    sources = {"include/dspgen.h": "dspgen.h", "src/dspgen.c": "dspgen.c"}
+    files = render_library(
+        sources | {f"src/dspgen_{name}": name for name in names}, _tables(design), context, target
+    )
+
+    # The private header defines only what this design's stages mention.
+    used = words_in(files) - {"SUM_SHIFT", "CROSS_SHIFT", "LUT_BITS"} | {"BINS", "SENSOR_BINS"}
+    sizes = {name: value for name, value in (design.sizes | _LIMITS).items() if name.upper() in used}
+    constants = [
+        {
+            "name": name,
+            "value": value,
+            "comment": f"{getattr(design.tuning, name):.3g} in Q{FRACTION_BITS[name]}",
+        }
+        for name, value in design.tuning.quantised().items()
+        if name.upper() in used
+    ]
+    return files | {
+        "src/dspgen_internal.h": render("internal.h", context | {"sizes": sizes, "constants": constants})
+    }

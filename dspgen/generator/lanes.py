@@ -1,0 +1,61 @@
+"""Per-bin loops are written once, on vectors. For a core without them, this rewrites them as plain C."""
+
+import re
+
+# Calls that become C's own syntax. Any other `v_name` only loses its prefix.
+_CALLS = {
+    "v_dup": "{0}",
+    "v_sum": "{0}",
+    "v_largest": "{0}",
+    "v_lookup": "{0}[{1}]",
+    "v_lookup_signed": "{0}[{1}]",
+    "v_load8": "{element}",
+    "v_load_byte": "{element}",
+    "v_load16": "{element}",
+    "v_load32": "{element}",
+    "v_load32_strided": "{element}",
+    "v_store16": "{element} = (int16_t){last}",
+    "v_store16_strided": "{element} = (int16_t){last}",
+    "v_store32": "{element} = {1}",
+    "v_store32_strided": "{element} = {2}",
+    "v_dup_pair": "load_pair({0})",
+    "v_load_bin_strided": "load_bin({0})",
+    "v_load_bin_reversed": "load_bin({0})",
+    "v_store_bin_reversed": "store_bin({0}, {1})",
+    "v_store_bin_at": "store_bin({0} + {1}, {2})",
+}
+_WORDS = ((r"\bv_int\b", "int32_t"), (r"\bv_uint\b", "uint32_t"), (r"\bv_", ""), (r" \+= LANES\b", "++"))
+_CALL = re.compile(rf"\b({'|'.join(_CALLS)})\(")
+
+
+def scalar(code: str) -> str:
+    while found := list(_CALL.finditer(code)):
+        call = found[-1]  # the last one has no other inside it
+        arguments, end = _arguments(code, call.end())
+        last = arguments[-1] if _is_primary(arguments[-1]) else f"({arguments[-1]})"
+        plain = _CALLS[call[1]].format(*arguments, element=arguments[0].removeprefix("&"), last=last)
+        code = code[: call.start()] + plain + code[end:]
+    for pattern, replacement in _WORDS:
+        code = re.sub(pattern, replacement, code)
+    return re.sub(r"( \* LANES|(?<=\+ )LANES)\b", lambda word: "" if "*" in word[0] else "1", code)
+
+
+def _arguments(code: str, start: int) -> tuple[list[str], int]:
+    """Those of the call whose first starts at `start`, and where the call ends."""
+    arguments, depth = [], 0
+    for index in range(start, len(code)):
+        depth += (code[index] in "([") - (code[index] in ")]")
+        if depth < 0 or (depth == 0 and code[index] == ","):
+            arguments.append(code[start:index].strip())
+            start = index + 1
+        if depth < 0:
+            break
+    return arguments, start
+
+
+def _is_primary(expression: str) -> bool:
+    """Whether it is a name or one call, and so needs no brackets after a cast."""
+    call = re.match(r"\w+\(", expression)
+    return expression.isidentifier() or (
+        call is not None and _arguments(expression, call.end())[1] == len(expression)
+    )
