@@ -1,0 +1,96 @@
+"""Enhance arrays of samples, whole or as a stream."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dspgen.config import Overrides, load_design
+from dspgen.outputs import PathLike
+from dspgen_sim.arrays import Pcm, to_pcm
+from dspgen_sim.design import Design
+from dspgen_sim.errors import DspgenError
+
+Engine = Literal["fixed", "float"]
+
+
+class Enhancer:
+    """A stream of air and bone in, and of speech out, `delay` samples late.
+
+    Give a design, or what `load_design` takes. The fixed engine returns int16, bit for bit what the generated
+    C does. The float engine returns floats with full scale at 1.
+    """
+
+    def __init__(
+        self,
+        design: Design | None = None,
+        *,
+        engine: Engine = "fixed",
+        profile: str | None = None,
+        config: PathLike | None = None,
+        overrides: Overrides = (),
+    ) -> None:
+        if design and (profile or config or overrides):
+            raise DspgenError("give Enhancer a design or settings, not both")
+        self.design = design = design or load_design(config, overrides, profile)
+        self.sample_rate, self.hop, self.delay = (
+            design.sample_rate,
+            design.geometry.hop,
+            design.geometry.delay,
+        )
+        self._model = _model(design, engine)
+        self._air = self._bone = np.empty(0, np.int16)
+
+    def process(self, air: ArrayLike, bone: ArrayLike) -> NDArray[Any]:
+        """Take blocks of any one size, as int16 or as floats within ±1. Return every hop that is complete."""
+        air, bone = _samples("air", air), _samples("bone", bone)
+        if len(air) != len(bone):
+            raise DspgenError(f"air has {len(air)} samples and bone {len(bone)}: they must be equally long")
+        if len(self._air):
+            air, bone = np.concatenate([self._air, air]), np.concatenate([self._bone, bone])
+        if waiting := len(air) % self.hop:
+            self._air, self._bone = air[-waiting:].copy(), bone[-waiting:].copy()
+            air, bone = air[:-waiting], bone[:-waiting]
+        elif len(self._air):
+            self._air = self._bone = self._air[:0]
+        output: NDArray[Any] = self._model.process(air, bone)
+        return output
+
+    def flush(self) -> NDArray[Any]:
+        """End the stream with zeros. In all, it has then returned `delay` samples more than it took."""
+        owed = len(self._air) + self.delay
+        zeros = np.zeros(self.delay + -owed % self.hop, np.int16)
+        return self.process(zeros, zeros)[:owed]
+
+
+def enhance_samples(
+    air: ArrayLike, bone: ArrayLike, design: Design | None = None, engine: Engine = "fixed"
+) -> NDArray[Any]:
+    """A whole recording at the design's rate. The result is aligned with it, and as long."""
+    enhancer = Enhancer(design, engine=engine)
+    return np.concatenate([enhancer.process(air, bone), enhancer.flush()])[enhancer.delay :]
+
+
+def _model(design: Design, engine: Engine) -> Any:
+    if engine == "fixed":
+        from dspgen_sim.fixed.pipeline import Simulator
+
+        return Simulator(design)
+    if engine == "float":
+        from dspgen_sim.reference.pipeline import Reference
+
+        return Reference(design)
+    raise DspgenError(f"the engine is fixed or float, not {engine!r}")
+
+
+def _samples(name: str, given: ArrayLike) -> Pcm:
+    samples = np.asarray(given)
+    if samples.ndim != 1:
+        raise DspgenError(f"{name} must be one channel of samples, not an array of shape {samples.shape}")
+    if samples.dtype == np.int16:
+        return samples
+    if samples.dtype.kind == "f" and (abs(samples) <= 1).all():
+        return to_pcm(samples.astype(float))
+    if samples.dtype.kind == "i" and (samples.astype(np.int16) == samples).all():
+        return samples.astype(np.int16)
+    raise DspgenError(f"{name} must hold 16-bit integers, or floats from -1 to 1")
