@@ -71,6 +71,11 @@ def enhance_samples(
     return np.concatenate([enhancer.process(air, bone), enhancer.flush()])[enhancer.delay :]
 
 
+def compile_simulator() -> None:
+    """Compile or load it now, so that worker processes do not each compile it."""
+    Enhancer().flush()
+
+
 def _model(design: Design, engine: Engine) -> Any:
     if engine == "fixed":
         from dspgen_sim.fixed.pipeline import Simulator

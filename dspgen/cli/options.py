@@ -1,5 +1,8 @@
 """Options that several commands share."""
 
+import sys
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,15 +10,21 @@ import typer
 
 if TYPE_CHECKING:
     from dspgen.audio import InputOptions, RawLayout
+    from dspgen_sim.design import Design
+    from dspgen_sim.settings import Settings
+
+DEFAULT_CONFIG = Path("dspgen.toml")
 
 Config = Annotated[
-    Path | None, typer.Option("--config", metavar="FILE", help="Read settings from a TOML file.")
+    Path | None,
+    typer.Option("--config", metavar="FILE", help="Read settings from this file, not from ./dspgen.toml."),
 ]
 Set = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting. May be repeated.")
 ]
 Profile = Annotated[
-    str | None, typer.Option("--profile", metavar="NAME", help="The enhancer: robust (the default) or paper.")
+    str | None,
+    typer.Option("--profile", metavar="NAME", help="The enhancer: robust (the default), paper or learned."),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Force = Annotated[bool, typer.Option("--force", help="Overwrite existing output files, but never an input.")]
@@ -33,6 +42,40 @@ Raw = Annotated[
     str | None,
     typer.Option("--raw", metavar="LAYOUT", help="RATE:CHANNELS:ENCODING of raw PCM, such as 16000:2:s16le."),
 ]
+
+
+def config_path(config: Path | None) -> Path | None:
+    """The settings file in force, if there is one."""
+    return config or (DEFAULT_CONFIG if DEFAULT_CONFIG.exists() else None)
+
+
+def settings(config: Path | None, overrides: list[str] | None, profile: str | None) -> "Settings":
+    from dspgen.config import load_settings
+
+    return load_settings(config_path(config), overrides or (), profile)
+
+
+def design(
+    config: Path | None, overrides: list[str] | None, profile: str | None, *, simulates: bool = True
+) -> "Design":
+    """From --config, --set and --profile. A command that never simulates says so, and loads no numba."""
+    from dspgen.config import design_of
+
+    chosen = design_of(settings(config, overrides, profile))
+    if simulates:
+        announce_compiling()
+    return chosen
+
+
+@cache
+def announce_compiling() -> ExitStack:
+    """From now on, say so if the simulator has to be compiled. The cache keeps the listener alive."""
+    from dspgen_sim.fixed.jit import on_compiling
+
+    notice = "dspgen: compiling the simulator, which takes about half a minute and happens once"
+    listening = ExitStack()
+    listening.enter_context(on_compiling(lambda: print(notice, file=sys.stderr, flush=True)))
+    return listening
 
 
 def raw_layout(raw: str | None) -> "RawLayout | None":
