@@ -4,9 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dspgen.audio import InputOptions as InputOptions
     from dspgen.config import load_design as load_design
+    from dspgen.config import load_settings as load_settings
+    from dspgen.config_writing import settings_to_toml as settings_to_toml
+    from dspgen.config_writing import write_settings as write_settings
     from dspgen.enhancer import Enhancer as Enhancer
     from dspgen.enhancer import enhance_samples as enhance_samples
+    from dspgen.enhancing import enhance as enhance
+    from dspgen.simulation import simulate as simulate
     from dspgen.training import train as train
     from dspgen_sim.design import Design as Design
     from dspgen_sim.errors import DspgenError as DspgenError
@@ -16,9 +22,15 @@ _HOMES = {
     "Design": "dspgen_sim.design",
     "DspgenError": "dspgen_sim.errors",
     "Enhancer": "dspgen.enhancer",
+    "InputOptions": "dspgen.audio",
+    "enhance": "dspgen.enhancing",
     "enhance_samples": "dspgen.enhancer",
     "load_design": "dspgen.config",
+    "load_settings": "dspgen.config",
+    "settings_to_toml": "dspgen.config_writing",
+    "simulate": "dspgen.simulation",
     "train": "dspgen.training",
+    "write_settings": "dspgen.config_writing",
 }
 __all__ = sorted(_HOMES)
 

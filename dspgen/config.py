@@ -15,6 +15,7 @@ from dspgen_sim.errors import DspgenError
 from dspgen_sim.settings import Settings
 
 MAX_CONFIG_BYTES = 1_000_000
+FORMAT_VERSION = Settings().format_version
 PATH_KEYS = ("sensor.calibration", "model.speech", "model.network")
 
 Overrides = Mapping[str, Any] | Iterable[str]
@@ -34,6 +35,7 @@ def load_settings(
 ) -> Settings:
     """`overrides` are dotted keys with values, or "key=value" strings. They win over the file."""
     values = _read(Path(config)) if config else {}
+    overrides = [overrides] if isinstance(overrides, str) else overrides
     pairs = overrides.items() if isinstance(overrides, Mapping) else map(_parse_override, overrides)
     values |= {_known(key): value for key, value in pairs}
     if profile:
@@ -41,6 +43,8 @@ def load_settings(
 
     nested: dict[str, Any] = {}
     for key, value in values.items():
+        if isinstance(value, bool):  # pydantic would take it for 0 or 1
+            raise DspgenError(f"bad setting {key}: it is not true or false")
         section, _, name = key.rpartition(".")
         (nested.setdefault(section, {}) if section else nested)[name] = value
     try:
@@ -49,7 +53,7 @@ def load_settings(
         problem = error.errors()[0]
         key, reason = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
         given = f" = {values[key]!r}" if key in values else ""
-        raise DspgenError(f"bad setting {key}{given}: {reason}") from None
+        raise DspgenError(f"bad setting {key}{given}: {reason[0].lower()}{reason[1:]}") from None
 
 
 def design_of(settings: Settings) -> Design:
@@ -65,7 +69,7 @@ def load_design(
     return design_of(load_settings(config, overrides, profile))
 
 
-def _known(key: str) -> str:
+def _known(key: str, where: str = "") -> str:
     keys, typed = setting_keys(), key.strip().lower().replace("-", "_")
     if typed in keys:
         return typed
@@ -74,7 +78,7 @@ def _known(key: str) -> str:
         typed.rpartition(".")[2], by_name, 1
     )
     hint = f"did you mean {by_name[close[0]]}?" if close else "`dspgen init` writes them all"
-    raise DspgenError(f"there is no setting {key!r}: {hint}")
+    raise DspgenError(f"there is no setting {key!r}{where}: {hint}")
 
 
 def _parse_override(text: str) -> tuple[str, Any]:
@@ -99,6 +103,9 @@ def _read(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise DspgenError(f"{path} is not valid TOML: {error}") from None
 
+    if (version := document.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise DspgenError(f"{path} has format_version = {version!r}, and this dspgen reads {FORMAT_VERSION}")
+
     values: dict[str, Any] = {}
     for name, entry in document.items():
         inner = (
@@ -106,6 +113,9 @@ def _read(path: Path) -> dict[str, Any]:
             if isinstance(entry, dict)
             else {name: entry}
         )
-        values |= {_known(key): value for key, value in inner.items()}
+        for key, value in inner.items():
+            if (known := _known(key, f" in {path}")) in values:
+                raise DspgenError(f"{path} sets {known} twice")
+            values[known] = value
     # Files are found from the settings file, wherever dspgen runs.
     return values | {key: path.parent / values[key] for key in PATH_KEYS if isinstance(values.get(key), str)}

@@ -1,5 +1,6 @@
 """Enhance arrays of samples, whole or as a stream."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -62,13 +63,21 @@ class Enhancer:
         zeros = np.zeros(self.delay + -owed % self.hop, np.int16)
         return self.process(zeros, zeros)[:owed]
 
+    def aligned(self, blocks: Iterable[tuple[ArrayLike, ArrayLike]]) -> Iterator[NDArray[Any]]:
+        """Process and flush a whole stream of air and bone, and take the delay out."""
+        early = self.delay
+        for air, bone in blocks:
+            output = self.process(air, bone)
+            yield output[early:]
+            early = max(early - len(output), 0)
+        yield self.flush()[early:]
+
 
 def enhance_samples(
     air: ArrayLike, bone: ArrayLike, design: Design | None = None, engine: Engine = "fixed"
 ) -> NDArray[Any]:
     """A whole recording at the design's rate. The result is aligned with it, and as long."""
-    enhancer = Enhancer(design, engine=engine)
-    return np.concatenate([enhancer.process(air, bone), enhancer.flush()])[enhancer.delay :]
+    return np.concatenate(list(Enhancer(design, engine=engine).aligned([(air, bone)])))
 
 
 def compile_simulator() -> None:

@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 
@@ -27,3 +28,32 @@ def fail_if_skipped(report):
         report.outcome = "failed"
         report.longrepr = f"skipped while DSPGEN_NO_SKIPS is set: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def short_scene():
+    """Two and a half seconds of synthetic speech in pink noise."""
+    from dspgen_sim.noises import synthesise_noise
+    from dspgen_sim.scenes import make_scene
+    from dspgen_sim.sensors import Sensor
+    from dspgen_sim.voice import synthesise_speech
+
+    sensor = Sensor.draw("bone", np.random.default_rng(0))
+    return make_scene(synthesise_speech(2), sensor, synthesise_noise("pink", 2.5), 5, lead_seconds=0.5)
+
+
+@pytest.fixture
+def run_command(tmp_path, monkeypatch, capsys):
+    """Run dspgen in this process, in an empty folder. It returns the exit status, stdout and stderr."""
+    from dspgen.cli import main
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["dspgen", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

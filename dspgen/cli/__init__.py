@@ -8,6 +8,9 @@ from typing import Annotated
 import typer
 
 from dspgen.cli.doctor import doctor
+from dspgen.cli.enhance import enhance
+from dspgen.cli.init import init
+from dspgen.cli.simulate import simulate
 from dspgen.cli.train import train
 from dspgen_sim.errors import DspgenError
 
@@ -20,6 +23,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(enhance)
+app.command()(simulate)
+app.command()(init)
 app.command()(train)
 app.command()(doctor)
 

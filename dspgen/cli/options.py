@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import atexit
 import sys
 from contextlib import ExitStack
 from functools import cache
@@ -29,6 +30,13 @@ Profile = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Force = Annotated[bool, typer.Option("--force", help="Overwrite existing output files, but never an input.")]
 
+Recordings = Annotated[
+    list[Path], typer.Argument(metavar="IN...", help="Files or folders: air in channel 0, bone in channel 1.")
+]
+Clean = Annotated[
+    Path | None,
+    typer.Option("--clean", metavar="PATH", help="Clean speech: a file, or a folder of files named alike."),
+]
 Bone = Annotated[
     Path | None, typer.Option("--bone", metavar="FILE", help="Take the sensor from its own file.")
 ]
@@ -68,14 +76,14 @@ def design(
 
 
 @cache
-def announce_compiling() -> ExitStack:
-    """From now on, say so if the simulator has to be compiled. The cache keeps the listener alive."""
+def announce_compiling() -> None:
+    """From now on, say so if the simulator has to be compiled."""
     from dspgen_sim.fixed.jit import on_compiling
 
     notice = "dspgen: compiling the simulator, which takes about half a minute and happens once"
     listening = ExitStack()
     listening.enter_context(on_compiling(lambda: print(notice, file=sys.stderr, flush=True)))
-    return listening
+    atexit.register(listening.close)
 
 
 def raw_layout(raw: str | None) -> "RawLayout | None":

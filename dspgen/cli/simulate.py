@@ -1,0 +1,54 @@
+"""dspgen simulate."""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from dspgen.cli import options
+
+if TYPE_CHECKING:
+    from dspgen.simulation import Comparison
+
+
+def simulate(
+    inputs: options.Recordings,
+    clean: options.Clean = None,
+    bone: options.Bone = None,
+    air_channel: options.AirChannel = 0,
+    bone_channel: options.BoneChannel = None,
+    raw: options.Raw = None,
+    config: options.Config = None,
+    overrides: options.Set = None,
+    profile: options.Profile = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure fixed point against float, and both against clean speech."""
+    from dspgen import simulation
+
+    design = options.design(config, overrides, profile)
+    reading = options.input_options(bone, air_channel, bone_channel, raw)
+    results = simulation.simulate(inputs, design, clean=clean, options=reading)
+    summary = simulation.summarise(results)
+    if as_json:
+        files = [asdict(each) for each in results]
+        print(json.dumps({"profile": design.profile, **summary, "files": files}, default=str))
+    else:
+        _print_results(results, summary)
+
+
+def _print_results(results: "list[Comparison]", summary: dict[str, Any]) -> None:
+    from dspgen.simulation import MEASURE_TITLES
+
+    print("SQNR, dB  Recording")
+    for each in results:
+        print(f"{each.sqnr_db:8.1f}  {typer.format_filename(each.input)}")
+    if len(results) > 1:
+        print(f"{summary['median_sqnr_db']:8.1f}  median\n{summary['worst_sqnr_db']:8.1f}  worst")
+    if quality := summary["quality"]:
+        print(f"\n{'Mean' * (len(results) > 1):10}{'noisy':>9}{'float':>9}{'fixed':>9}")
+        for measure, values in quality.items():
+            print(f"{MEASURE_TITLES[measure]:10}" + "".join(f"{value:9.3f}" for value in values.values()))
+        if len(quality) < len(MEASURE_TITLES):
+            print('For PESQ and STOI, run pip install ".[scores]" in a clone of dspgen.')

@@ -1,0 +1,74 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from dspgen import DspgenError, load_design, load_settings, settings_to_toml, write_settings
+from dspgen.config import MAX_CONFIG_BYTES, setting_keys
+from dspgen_sim.settings import Settings
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def test_set_wins_over_the_file_and_profile_over_both(tmp_path):
+    config = tmp_path / "dspgen.toml"
+    config.write_text('profile = "learned"\n[model]\nbands = 16\ncomponents = 2\n')
+    settings = load_settings(config, ["model.bands=20", "profile=robust", "prefix=ear"], "paper")
+    assert (settings.profile, settings.prefix) == ("paper", "ear")
+    assert (settings.model.bands, settings.model.components) == (20, 2)
+
+
+def test_a_file_saved_on_windows_reads_the_same(tmp_path):
+    config = tmp_path / "dspgen.toml"
+    config.write_bytes(b"\xef\xbb\xbf[Precision]\r\nLUT-bits = 5\r\n")
+    assert load_settings(config) == load_settings(overrides="precision.lut_bits = 5")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"[precision]\nlut_bit = 4", "'precision.lut_bit' in .*did you mean precision.lut_bits"),
+        (b"lut_bits = 4", "did you mean precision.lut_bits"),
+        (b"[precision]\nlut_bits = 9", "precision.lut_bits = 9: .*less than or equal to 8"),
+        (b"[precision]\nlut_bits = 4\nLUT_BITS = 5", "sets precision.lut_bits twice"),
+        (b"[model]\ncomponents = true", "model.components: it is not true or false"),
+        (b"[audio]\nhop_ms = 8", "5, 7.5 or 10, not 8"),
+        (b"[audio]\nwindow_ms = 15", "at least two hops"),
+        (b"[audio]\nwindow_ms = nan", "finite"),
+        (b"[audio]\nhop_ms = 7,5", "not valid TOML.*line 2"),
+        (b'prefix = "int"', "reserved in C"),
+        (b"format_version = 2\nnew_key = 1", "format_version = 2, and this dspgen reads 1"),
+        (b'[model]\nspeech = "absent.json"', "cannot read the speech model"),
+        ("prefix = 'a'".encode("utf-16"), "not UTF-8"),
+        pytest.param(b" " * (MAX_CONFIG_BYTES + 1), "not a settings file", id="huge"),
+    ],
+)
+def test_a_bad_file_is_refused_with_the_reason(tmp_path, content, message):
+    (tmp_path / "dspgen.toml").write_bytes(content)
+    with pytest.raises(DspgenError, match=message):
+        load_design(tmp_path / "dspgen.toml")
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [[], ["profile=paper", "audio.hop_ms=7.5", "sensor.bandwidth_hz=2000", "output.suppression_db=12.25"]],
+)
+def test_written_settings_read_back_the_same(tmp_path, overrides):
+    settings = load_settings(overrides=overrides)
+    write_settings(tmp_path / "dspgen.toml", settings)
+    assert load_settings(tmp_path / "dspgen.toml") == settings
+
+
+def test_a_written_path_still_names_its_file_from_another_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name = 'my "new"\nmodèl 🎙.json'
+    write_settings("deep/er/dspgen.toml", load_settings(overrides={"model.speech": name}))
+    monkeypatch.chdir("deep")
+    assert load_settings("er/dspgen.toml").model.speech.resolve() == tmp_path.resolve() / name
+
+
+def test_every_setting_is_in_the_written_file_and_the_manual():
+    text, manual = settings_to_toml(Settings()), (DOCS / "settings.md").read_text()
+    for key in setting_keys():
+        assert re.search(rf"^(# )?{key.rpartition('.')[2]} =", text, re.MULTILINE)
+        assert f"`{key}`" in manual
