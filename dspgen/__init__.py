@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from dspgen.enhancer import Enhancer as Enhancer
     from dspgen.enhancer import enhance_samples as enhance_samples
     from dspgen.enhancing import enhance as enhance
+    from dspgen.generate import generate_c as generate_c
     from dspgen.simulation import simulate as simulate
     from dspgen.training import train as train
     from dspgen_sim.design import Design as Design
@@ -25,6 +26,7 @@ _HOMES = {
     "InputOptions": "dspgen.audio",
     "enhance": "dspgen.enhancing",
     "enhance_samples": "dspgen.enhancer",
+    "generate_c": "dspgen.generate",
     "load_design": "dspgen.config",
     "load_settings": "dspgen.config",
     "settings_to_toml": "dspgen.config_writing",

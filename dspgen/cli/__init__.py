@@ -9,6 +9,7 @@ import typer
 
 from dspgen.cli.doctor import doctor
 from dspgen.cli.enhance import enhance
+from dspgen.cli.generate import generate
 from dspgen.cli.init import init
 from dspgen.cli.simulate import simulate
 from dspgen.cli.train import train
@@ -26,6 +27,7 @@ app = typer.Typer(
 app.command()(enhance)
 app.command()(simulate)
 app.command()(init)
+app.command()(generate)
 app.command()(train)
 app.command()(doctor)
 
