@@ -129,7 +129,7 @@ class Tuning:
 
     # detector, mmse and variances, which only `paper` has
     silence_variance: Octaves = -3.0  # σsil² against n
-    speech_bias: Octaves = 0.0  # taken off the likelihood ratio, for each bin
+    speech_bias: Octaves = 0.375  # taken off the likelihood ratio, for each bin
     start_up_hops: Hops = 200
     start_up_margin: Octaves = 2.0
     bone_floor_rise: OctaveRate = 0.01
@@ -151,7 +151,8 @@ PAPER = Tuning(
     leak_aging=0.005,
     fusion_warm_up=0.2,
     fusion_air_bias=0.0,
-    least_speech_gain=-3.0,
+    fusion_floor_bias=0.0,
+    least_speech_gain=0.0,
     temperature=1.0,
 )
 
