@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dspgen.audio import InputOptions as InputOptions
+    from dspgen.build import Build as Build
+    from dspgen.build import build_design as build_design
+    from dspgen.build import flash_design as flash_design
     from dspgen.config import load_design as load_design
     from dspgen.config import load_settings as load_settings
     from dspgen.config_writing import settings_to_toml as settings_to_toml
@@ -15,23 +18,30 @@ if TYPE_CHECKING:
     from dspgen.generate import generate_c as generate_c
     from dspgen.simulation import simulate as simulate
     from dspgen.training import train as train
+    from dspgen.verify import measure_design as measure_design
+    from dspgen.verify import verify_design as verify_design
     from dspgen_sim.design import Design as Design
     from dspgen_sim.errors import DspgenError as DspgenError
 
 # Each name is imported when first used, so that the command line starts quickly.
 _HOMES = {
+    "Build": "dspgen.build",
     "Design": "dspgen_sim.design",
     "DspgenError": "dspgen_sim.errors",
     "Enhancer": "dspgen.enhancer",
     "InputOptions": "dspgen.audio",
+    "build_design": "dspgen.build",
     "enhance": "dspgen.enhancing",
     "enhance_samples": "dspgen.enhancer",
+    "flash_design": "dspgen.build",
     "generate_c": "dspgen.generate",
     "load_design": "dspgen.config",
     "load_settings": "dspgen.config",
+    "measure_design": "dspgen.verify",
     "settings_to_toml": "dspgen.config_writing",
     "simulate": "dspgen.simulation",
     "train": "dspgen.training",
+    "verify_design": "dspgen.verify",
     "write_settings": "dspgen.config_writing",
 }
 __all__ = sorted(_HOMES)

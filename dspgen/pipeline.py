@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dspgen.generator import layout
 from dspgen.generator.enhancer import enhancer_sources
@@ -52,9 +51,6 @@ class Pipeline:
     def whole_hops(self, samples: Pcm) -> Pcm:
         """Followed by enough zeros to end the stream."""
         return np.pad(samples, (0, self.delay + -(len(samples) + self.delay) % self.hop))
-
-    def by_hop(self, output: NDArray[Any]) -> NDArray[Any]:
-        return output.reshape(-1, self.outputs)
 
 
 def as_pipeline(design: Design | Pipeline | None) -> Pipeline:

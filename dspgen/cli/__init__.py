@@ -9,10 +9,12 @@ import typer
 
 from dspgen.cli.doctor import doctor
 from dspgen.cli.enhance import enhance
+from dspgen.cli.firmware import build, flash
 from dspgen.cli.generate import generate
 from dspgen.cli.init import init
 from dspgen.cli.simulate import simulate
 from dspgen.cli.train import train
+from dspgen.cli.verify import verify
 from dspgen_sim.errors import DspgenError
 
 EXIT_BAD_INPUT = 2
@@ -28,6 +30,9 @@ app.command()(enhance)
 app.command()(simulate)
 app.command()(init)
 app.command()(generate)
+app.command()(build)
+app.command()(flash)
+app.command()(verify)
 app.command()(train)
 app.command()(doctor)
 

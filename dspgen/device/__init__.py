@@ -3,7 +3,7 @@
 from dspgen.device.board import DEFAULT_BOARD, Board, built_in_boards, load_board
 from dspgen.device.build import DEFAULT_COMPILER, Firmware, build_firmware
 from dspgen.device.errors import DeviceError
-from dspgen.device.flashing import BACKENDS, flash
+from dspgen.device.flashing import BACKENDS, Flashing, flash
 from dspgen.device.ports import find_port
 from dspgen.device.protocol import Identity
 from dspgen.device.session import DEFAULT_BAUD, Device, Processed, connect, emulate, profile_functions
@@ -17,6 +17,7 @@ __all__ = [
     "Device",
     "DeviceError",
     "Firmware",
+    "Flashing",
     "Identity",
     "Processed",
     "build_firmware",

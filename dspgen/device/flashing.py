@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -62,6 +63,18 @@ def flash(
     if gdb_server:
         _check_read_back(log, doing)
     return log
+
+
+@dataclass(frozen=True)
+class Flashing:
+    """The choices that `flash` takes."""
+
+    backend: str | None = None
+    probe: str | None = None
+    gdb_server: str | None = None
+
+    def write(self, board: Board, elf: Path) -> str:
+        return flash(board, elf, self.backend, self.probe, self.gdb_server)
 
 
 def connected_probes() -> dict[str, str]:

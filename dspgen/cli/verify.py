@@ -1,0 +1,121 @@
+"""dspgen verify."""
+
+import json
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dspgen.cli import firmware as shared
+from dspgen.cli import options
+from dspgen_sim.errors import DspgenError
+
+if TYPE_CHECKING:
+    from dspgen.verify import Verification
+
+
+def verify(
+    inputs: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[IN]...", help="Recordings or folders. Default: built-in stress signals."),
+    ] = None,
+    board: shared.Board = "emulated",
+    port: Annotated[
+        str | None, typer.Option(metavar="URL", help="The board's serial port, or a pyserial URL.")
+    ] = None,
+    baud: Annotated[int, typer.Option(metavar="N", help="The port's baud rate.")] = 115200,
+    timeout: Annotated[float, typer.Option(metavar="SECONDS", help="How long to wait for a reply.")] = 10,
+    compiler: shared.Compiler = "zig",
+    target: shared.Target = None,
+    library: shared.Library = None,
+    firmware: shared.Image = None,
+    flash: Annotated[bool, typer.Option("--flash", help="Write the firmware to the board first.")] = False,
+    backend: shared.Backend = None,
+    probe: shared.Probe = None,
+    gdb_server: shared.GdbServer = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the result as JUnit XML.")] = None,
+    cases: Annotated[Path, typer.Option(metavar="DIR", help="Where a mismatch is saved.")] = Path(),
+    replay: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Run a saved mismatch, with its own settings.")
+    ] = None,
+    bone: options.Bone = None,
+    air_channel: options.AirChannel = 0,
+    bone_channel: options.BoneChannel = None,
+    raw: options.Raw = None,
+    config: options.Config = None,
+    overrides: options.Set = None,
+    profile: options.Profile = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Run firmware, and check that every output sample equals the simulator's."""
+    from dspgen.build import Build
+    from dspgen.config import load_design
+    from dspgen.device import Flashing
+    from dspgen.junit import Check, check_junit_output, write_junit
+    from dspgen.stimuli import read_stimuli
+    from dspgen.verify import Connection, load_case, save_case, verify_design
+
+    if not flash and (backend or probe or gdb_server):
+        raise DspgenError("--backend, --probe and --gdb-server go with --flash")
+    if replay and (inputs or config or overrides or profile):
+        raise DspgenError("--replay brings its own audio and settings, so give no others")
+    if bone and not inputs:
+        raise DspgenError("--bone goes with a recording of the air channel")
+    read = [*(inputs or ()), *filter(None, (bone, replay, firmware, options.config_path(config)))]
+    if junit:
+        check_junit_output(junit, force=force, inputs=read)
+
+    def report(checks: list[Check]) -> None:
+        if junit:
+            write_junit(junit, f"verify on {Path(board).name}", checks, force=force, inputs=read)
+
+    how = Build(board, compiler, target, (), library)
+    connection = Connection(port, baud, timeout, Flashing(backend, probe, gdb_server) if flash else None)
+    try:
+        stimuli = None
+        if replay:
+            settings, stimulus = load_case(replay)
+            design, stimuli = load_design(overrides=settings), [stimulus]
+        else:
+            design = options.design(config, overrides, profile)
+        if inputs:
+            layout = options.input_options(bone, air_channel, bone_channel, raw)
+            stimuli = read_stimuli(inputs, design.sample_rate, layout)
+        with shared.progress_bar() as progress:
+            result = verify_design(design, stimuli, how, connection, firmware=firmware, progress=progress)
+    except DspgenError as error:
+        report([Check("run", error=str(error))])  # or CI would read an earlier run's pass
+        raise
+    report(result.checks())
+
+    if not as_json:
+        _print_result(result)
+    case = replay
+    if result.case and not replay:
+        case = save_case(cases, design, result.case)
+    if as_json:
+        print(json.dumps(result.as_json() | {"case": str(case) if result.case else None}))
+    elif result.case:
+        given = {"board": board, "port": port, "compiler": compiler, "target": target, "library": library}
+        given |= {"firmware": firmware, "baud": None if baud == 115200 else str(baud)}
+        given |= {"backend": backend, "probe": probe, "gdb-server": gdb_server, "replay": case}
+        words = [f"--{name}={value}" for name, value in given.items() if value] + ["--flash"] * flash
+        print(f"To replay it: dspgen verify {typer.format_filename(shlex.join(words))}")
+    if not result.passed:
+        raise typer.Exit(1)
+
+
+def _print_result(result: "Verification") -> None:
+    for outcome in result.outcomes:
+        print(f"{'DIFFERS' if outcome.mismatch else 'equal':7}  {typer.format_filename(outcome.name)}")
+        for line in str(outcome.mismatch or "").splitlines():
+            print(f"{'':9}{line}")
+    where = f"board {result.board}, {'in its emulator' if result.emulated else 'over its serial port'}"
+    if not result.passed:
+        print(f"The firmware differs from the simulator ({where}).")
+        return
+    print(f"All {result.equal_samples:,} samples equal the simulator's ({where}).")
+    rows = result.costs.rows() if result.costs else []
+    shared.print_rows(rows + [("Requests resent", f"{result.retries:,}")] * bool(result.retries))

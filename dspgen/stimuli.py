@@ -1,0 +1,76 @@
+"""Inputs for firmware: the user's recordings, and built-in ones that are all synthesised."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import soxr
+
+from dspgen.audio import InputOptions, audio_files, read_pair, to_float, to_int16
+from dspgen.outputs import PathLike
+from dspgen_sim.arrays import Pcm
+from dspgen_sim.errors import DspgenError
+from dspgen_sim.noises import synthesise_noise
+from dspgen_sim.scenes import Scene, make_scene
+from dspgen_sim.sensors import RATE, Sensor
+from dspgen_sim.voice import synthesise_speech
+
+SCENE_SEED = 0
+SCENE_SNR_DB = 0
+SPEECH_SECONDS = 2.0
+STRESS_SECONDS = 0.5
+LEAST, MOST = -32768, 32767
+
+
+class Stimulus(NamedTuple):
+    """One stream, run from a fresh state."""
+
+    name: str
+    air: Pcm
+    bone: Pcm
+
+
+def read_stimuli(paths: Iterable[PathLike], rate: int, options: InputOptions | None = None) -> list[Stimulus]:
+    """Files, and the recordings in folders."""
+    files = audio_files(paths, raw=bool(options and options.raw))
+    if options and options.bone and len(files) != 1:
+        raise DspgenError(f"--bone goes with one recording, not {len(files)}")
+    return [Stimulus(str(file), *read_pair(file, rate, options)) for file in files]
+
+
+def synthetic_scene(rate: int, seconds: float = SPEECH_SECONDS) -> Scene:
+    """A second of babble, then a synthesised voice in it, with a simulated bone sensor and a teeth clack."""
+    sensor = Sensor.draw("bone", np.random.default_rng(SCENE_SEED))
+    speech, noise = (
+        synthesise_speech(seconds, SCENE_SEED),
+        synthesise_noise("babble", seconds + 1, SCENE_SEED + 1),
+    )
+    scene = make_scene(speech, sensor, noise, SCENE_SNR_DB, seed=SCENE_SEED, clacks=1)
+    air, bone, clean = (
+        each if rate == RATE else to_int16(soxr.resample(to_float(each), RATE, rate))
+        for each in (scene.air, scene.bone, scene.clean)
+    )
+    return Scene(air, bone, clean, tuple(start * rate // RATE for start in scene.clacks))
+
+
+def synthetic_speech(rate: int) -> Stimulus:
+    scene = synthetic_scene(rate)
+    return Stimulus("synthesised speech in babble", scene.air, scene.bone)
+
+
+def stress_signals(rate: int) -> list[Stimulus]:
+    """Speech, then signals that drive the arithmetic to its limits."""
+    time = np.arange(round(STRESS_SECONDS * rate))
+    loud, faint = (np.random.default_rng(0).integers(-peak, peak, (2, len(time))) for peak in (-LEAST, 2))
+    pairs = {
+        "silence": (0 * time, 0 * time),
+        "full-scale squares": (np.where(time // 20 % 2, LEAST, MOST), np.where(time // 37 % 2, MOST, LEAST)),
+        "full-scale Nyquist": (np.where(time % 2, LEAST, MOST), np.where(time // 2 % 2, MOST, LEAST)),
+        "full-scale DC": (0 * time + LEAST, 0 * time + MOST),
+        "impulses": (LEAST * (time % 997 == 0), MOST * (time % 613 == 0)),
+        "full-scale noise": loud,
+        "faint noise": faint,
+        "bursts": np.where(time // (rate // 12) % 2, loud, faint),
+    }
+    extremes = [Stimulus(name, *np.array(pair, np.int16)) for name, pair in pairs.items()]
+    return [synthetic_speech(rate), *extremes]

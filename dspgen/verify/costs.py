@@ -1,0 +1,96 @@
+"""What a design costs on a board."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from dspgen.build import Build, temporary_firmware
+from dspgen.device import Device, Identity, Processed, connect
+from dspgen.pipeline import Pipeline, as_pipeline
+from dspgen.stimuli import Stimulus, synthetic_speech
+from dspgen_sim.design import Design
+from dspgen_sim.errors import DspgenError
+
+
+@dataclass(frozen=True)
+class Costs:
+    """Counts and stack hold for the audio that was run."""
+
+    counter: str  # "instructions" in an emulator, "cycles" on silicon, or "nothing"
+    mean_per_hop: float
+    worst_per_hop: int
+    mean_per_second: float  # of audio
+    state_bytes: int
+    stack_bytes: int
+    flash_bytes: int | None  # the library's code and tables; unknown for an image built elsewhere
+
+    @property
+    def ram_bytes(self) -> int:
+        return self.state_bytes + self.stack_bytes
+
+    def rows(self) -> list[tuple[str, str]]:
+        """Labels and figures, for people."""
+        count = (
+            f"{self.mean_per_second / 1e6:.2f} M a second; "
+            f"{self.mean_per_hop:,.0f} a hop, and {self.worst_per_hop:,} in the worst"
+        )
+        ram = f"{self.ram_bytes:,} bytes: {self.state_bytes:,} of state and {self.stack_bytes:,} of stack"
+        return [
+            *([(self.counter.capitalize(), count)] if self.counter != "nothing" else []),
+            ("RAM", ram),
+            *([("Flash", f"{self.flash_bytes:,} bytes")] if self.flash_bytes is not None else []),
+        ]
+
+
+class Meter:
+    """Gathers costs over several streams."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._hops_per_second = pipeline.sample_rate / pipeline.hop
+        self._counts = np.empty(0, np.int64)
+        self._stack_bytes = 0
+
+    def add(self, device: Device, processed: Iterable[Processed]) -> None:
+        """At the end of a stream."""
+        self._counts = np.concatenate([self._counts, *(each.counts for each in processed)])
+        self._stack_bytes = max(self._stack_bytes, device.stack_bytes())
+
+    def costs(self, identity: Identity, flash_bytes: int | None) -> Costs:
+        mean, worst = float(self._counts.mean()), int(self._counts.max())
+        per_second = mean * self._hops_per_second
+        return Costs(
+            identity.counter, mean, worst, per_second, identity.state_bytes, self._stack_bytes, flash_bytes
+        )
+
+
+def whole_streams(pipeline: Pipeline, stimuli: Iterable[Stimulus]) -> list[Stimulus]:
+    """Each padded to whole hops. Nothing to run is an error, never a pass."""
+    streams = []
+    for name, air, bone in stimuli:
+        if not len(air) or air.shape != (len(bone),) or {air.dtype, bone.dtype} != {np.dtype(np.int16)}:
+            raise DspgenError(f"{name} must have equally long int16 arrays of air and bone, and not be empty")
+        streams.append(Stimulus(name, pipeline.whole_hops(air), pipeline.whole_hops(bone)))
+    if not streams:
+        raise DspgenError("there is no audio to run")
+    return streams
+
+
+def measure_design(
+    design: Design | Pipeline | None = None,
+    build: Build | None = None,
+    stimuli: Iterable[Stimulus] | None = None,
+) -> Costs:
+    """Build for a board and run its emulator, by default on synthesised speech. The output is not checked."""
+    pipeline, build = as_pipeline(design), build or Build()
+    board, meter = build.load_board(), Meter(pipeline)
+    if board.emulator is None:
+        raise DspgenError(f"board {board.name} has no emulator: `dspgen verify` measures on the board itself")
+    streams = whole_streams(
+        pipeline, [synthetic_speech(pipeline.sample_rate)] if stimuli is None else stimuli
+    )
+    with temporary_firmware(pipeline, build) as firmware, connect(board, firmware.elf) as device:
+        for _, air, bone in streams:
+            identity = device.start(pipeline.design_hash)
+            meter.add(device, [device.process(air, bone)])
+    return meter.costs(identity, firmware.flash_bytes)
