@@ -1,5 +1,6 @@
 """Train a speech model from files of clean speech, and read model files."""
 
+import codecs
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from dspgen.audio import RawLayout, audio_files, open_track, to_float
 from dspgen.outputs import PathLike, check_output, explain_os_errors, write_text
 from dspgen_sim.arrays import Floats
 from dspgen_sim.mixture import MAX_COMPONENTS, MAX_MODEL_CHARACTERS, RATE, SpeechModel, train_model
+from dspgen_sim.network import MAX_NETWORK_BYTES, Network
 
 UTTERANCE_SECONDS = 30  # longer files are taken in pieces, to bound memory
 
@@ -32,11 +34,17 @@ def train(
 
 def load_model(path: PathLike) -> SpeechModel:
     """Read a file that `train` wrote."""
-    with explain_os_errors("read the speech model", path), Path(path).open("rb") as file:
-        text = file.read(MAX_MODEL_CHARACTERS + 1)
-    return SpeechModel.from_json(
-        text.removeprefix(b"\xef\xbb\xbf"), str(path)
-    )  # editors add a byte order mark
+    return SpeechModel.from_json(_read("the speech model", path, MAX_MODEL_CHARACTERS), str(path))
+
+
+def load_network(path: PathLike) -> Network:
+    """Read a file that `train_network` wrote."""
+    return Network.from_json(_read("the network", path, MAX_NETWORK_BYTES), str(path))
+
+
+def _read(what: str, path: PathLike, limit: int) -> bytes:
+    with explain_os_errors(f"read {what}", path), Path(path).open("rb") as file:
+        return file.read(limit + 1).removeprefix(codecs.BOM_UTF8)
 
 
 def _utterances(files: list[Path], channel: int, raw: RawLayout | None) -> Iterator[Floats]:

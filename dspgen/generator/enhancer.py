@@ -5,9 +5,11 @@ from typing import Any
 from dspgen.generator import layout
 from dspgen.generator.render import render, render_library, words_in
 from dspgen.generator.tables import CTable, c_table
+from dspgen_sim import limits
 from dspgen_sim.design import Design
 from dspgen_sim.formats import LOG_Q
 from dspgen_sim.limits import EM_STEPS, EXCESS_CAP, VOICE_BINS
+from dspgen_sim.network import LAYERS
 from dspgen_sim.tuning import FRACTION_BITS
 
 _LIMITS = {"voice_first": VOICE_BINS[0], "voice_end": VOICE_BINS[1], "most_excess": (EXCESS_CAP << LOG_Q) - 1}
@@ -16,8 +18,11 @@ _LIMITS = {"voice_first": VOICE_BINS[0], "voice_end": VOICE_BINS[1], "most_exces
 def _tables(design: Design) -> list[CTable]:
     mixture = design.mixture_format
     kinds: dict[str, Any] = {"log_variances": (mixture.c_type, "", f"of the speech mixture, {mixture}")}
+    for layer, (rows, columns) in LAYERS.items():
+        kinds[f"{layer}_weights"] = ("int8_t", "", f"{rows} rows of {columns}, Q6")
+        kinds[f"{layer}_biases"] = ("int16_t", "", "Q10")
     return [
-        c_table(name, values, kinds.get(name))
+        c_table(name, values.ravel() if name.endswith("_weights") else values, kinds.get(name))
         for name, values in design.tables.items()
         if values.size > 1 or name != "decimation_filter"
     ]
@@ -33,6 +38,7 @@ def _context(design: Design) -> dict[str, Any]:
         "sample_rate": design.sample_rate,
         "suppression_db": design.suppression_db,
         "design_hash": design.hash,
+        "limits": limits,
         "em_steps": EM_STEPS,
         "fft_sizes": sorted({geometry.bins, geometry.sensor_bins}),
         "frame_pairs": (geometry.window // 2, geometry.sensor_window // 2),

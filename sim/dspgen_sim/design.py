@@ -25,22 +25,25 @@ from dspgen_sim.formats import (
 )
 from dspgen_sim.geometry import BIN_HZ, Geometry
 from dspgen_sim.mixture import SpeechModel, default_model
+from dspgen_sim.network import Network, default_network
 from dspgen_sim.settings import Settings
 from dspgen_sim.signals import STAGES, Signal, signals_of
 from dspgen_sim.tables import Table, rounded
 from dspgen_sim.tuning import BAND_BIASES, PAPER, ROBUST, TREBLE_HZ, Tuning
 
 ARITHMETIC_VERSION = 1  # part of the hash: raise it when a stage's bits change but no table or constant does
+SUPPRESSION_DB = {"robust": 20.0, "learned": 30.0, "paper": 90.0}
 
 
 class Design:
-    """Treat it as frozen. `speech` and `tuning` replace the built-in mixture and constants."""
+    """Treat it as frozen. The other arguments replace the built-in mixture, constants and weights."""
 
     def __init__(
         self,
         settings: Settings | None = None,
         speech: SpeechModel | None = None,
         tuning: Tuning | None = None,
+        network: Network | None = None,
     ) -> None:
         self.settings = settings = settings or Settings()
         self.profile = settings.profile
@@ -55,7 +58,7 @@ class Design:
         tuning = replace(tuning, path_aging=aging, leak_aging=aging if self.paper else tuning.leak_aging)
         self.tuning = tuning.for_hop(settings.audio.hop_ms)
         depth = settings.output.suppression_db
-        self.suppression_db = (90.0 if self.paper else 20.0) if depth is None else depth
+        self.suppression_db = SUPPRESSION_DB[settings.profile] if depth is None else depth
 
         self.window = tables.hamming(geometry.window)
         self.sensor_window = tables.hamming(geometry.sensor_window)
@@ -77,10 +80,12 @@ class Design:
         band_means = np.add.reduceat(variances, self.band_bins[:-1], axis=1) / self.band_widths
         self.log_variances: Floats = np.maximum(np.log2(band_means), LOG_FLOOR)
         self.log_weights: Floats = np.maximum(np.log2(mixture.weights), LOG_FLOOR)
-        self.credits = mixture.credits
+        self.network = (network or default_network()) if self.profile == "learned" else None
 
     def length_of(self, signal: Signal) -> int | None:
         """None for a single value."""
+        if isinstance(signal.length, int):
+            return signal.length
         return getattr(self.geometry, signal.length) if signal.length else None
 
     def format_of(self, signal: Signal) -> Format:
@@ -145,6 +150,7 @@ class Design:
             "cell_band": self.cell_band,
             "log_variances": np.pad(self.mixture_format.quantise(self.log_variances), ((0, 0), padding)),
             "log_weights": LOG.quantise(self.log_weights),
+            **(self.network.tables() if self.network else {}),
         }
 
     @cached_property

@@ -8,3 +8,16 @@ LEAST_COHERENCE = -16
 LEAK_LEVEL_GAP = 10  # G's sums weigh each hop by its air level, unless the sensor's is this far above
 EM_STEPS = 3
 MOST_HOPS = 32767
+
+# The network of `learned`: dense, GRU, dense. Its inputs and outputs are tied to the default bands.
+NETWORK_BANDS = 24
+SENSED_BANDS = 20
+FEATURES = 2 * NETWORK_BANDS + 2 * SENSED_BANDS + 8
+UNITS = 40
+# Its outputs: a bias for each band, then three slopes for each three bands, then a rebuild gain for each two.
+SLOPES = NETWORK_BANDS // 3
+REBUILD_OUTPUTS = NETWORK_BANDS + 3 * SLOPES
+OUTPUTS = REBUILD_OUTPUTS + NETWORK_BANDS // 2
+REBUILT_BINS = 96
+REBUILD_KNEE = 3  # the sensor fills in more as the gain's logit falls, down to minus this
+LEVEL_FALL = 4  # in Q10 octaves a hop: how fast the loudest recent level is forgotten

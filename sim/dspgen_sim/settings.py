@@ -78,7 +78,7 @@ class Output(_Section):
         default=None,
         ge=0,
         le=90,
-        description="The most that a bin is attenuated. Default: 20, or 90 in `paper`.",
+        description="The most that a bin is attenuated. Default: 20; 30 in `learned`, 90 in `paper`.",
     )
 
 
@@ -103,6 +103,18 @@ class Settings(_Section):
     @classmethod
     def _any_case(cls, profile: object) -> object:
         return profile.lower() if isinstance(profile, str) else profile
+
+    @model_validator(mode="after")
+    def _check_learned(self) -> Self:
+        as_trained = (
+            self.audio == Audio() and self.sensor.bandwidth_hz in (None, 4000) and self.model.bands == 24
+        )
+        if self.profile == "learned" and not as_trained:
+            raise ValueError(
+                "the network of `learned` is tied to 16 kHz, a 25 ms window, a 10 ms hop, a 4 kHz sensor band "
+                "and 24 bands: keep those, or use `robust`"
+            )
+        return self
 
     @field_validator("prefix")
     @classmethod

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dspgen_sim.formats import (
+    ACTIVATION,
     COUNT,
     LOG,
     LOG_FLOOR,
@@ -18,6 +19,7 @@ from dspgen_sim.formats import (
     UNIT,
     Format,
 )
+from dspgen_sim.limits import FEATURES, OUTPUTS, SENSED_BANDS, UNITS
 from dspgen_sim.settings import Profile
 
 STAGES: dict[Profile, tuple[str, ...]] = {
@@ -44,7 +46,7 @@ class Signal:
     name: str
     stages: str  # which write it, separated by spaces
     format: Format | Chosen
-    length: str  # an attribute of the geometry, or empty for one value
+    length: str | int  # a number or an attribute of the geometry, or empty for one value
     meaning: str
     lifetime: Lifetime = "hop"
     initial: float = 0.0
@@ -119,7 +121,7 @@ SIGNALS = (
     Signal("reliance", "transfer", UNIT, "sensor_bins", "How well Z shows the speech's power", "state",
            profiles=_BANDED),
 
-    Signal("fused_spectrum", "fusion", "spectrum", "bins", "F", scaled_by=_AIR),
+    Signal("fused_spectrum", "fusion network", "spectrum", "bins", "F", scaled_by=_AIR),
     Signal("fused_power", "fusion", LOG, "cells", "|F|²"),
     Signal("fused_noise", "fusion", LOG, "cells", "n: the noise in F"),
 
@@ -144,6 +146,13 @@ SIGNALS = (
     Signal("bone_noise_sum", "variances", "sum", "sensor_bins", "Σ|Z|² over quiet hops", "state", LOG_FLOOR),
     Signal("quiet_hops", "variances", LONG_UNIT, "", "Aged count of quiet hops", "state"),
     Signal("ambient_share", "variances", LOG, "sensor_bins", "σv² / σuv²", "state"),
+
+    Signal("loudest_air", "network", LONG_LOG, "", "The air's loudest recent level", "state", LOG_FLOOR),
+    Signal("loudest_bone", "network", LONG_LOG, "", "The sensor's loudest recent level", "state", LOG_FLOOR),
+    Signal("band_residual", "network", LOG, SENSED_BANDS, "Mean |Z|² of each band"),
+    Signal("features", "network", ACTIVATION, FEATURES, "The network's inputs"),
+    Signal("hidden", "network", UNIT, UNITS, "Its GRU's state", "state"),
+    Signal("controls", "network", ACTIVATION, OUTPUTS, "Its outputs"),
 
     Signal("overlap", "synthesis", OVERLAP, "delay", "Output that later frames will add to", "state"),
     Signal("output", "synthesis", SAMPLE, "hop", "The enhanced samples"),

@@ -81,10 +81,14 @@ def _log_total(d: Record, logs: Ints, count: int) -> int:
 
 
 @kernel
-def _mean(total: int, count: int, reciprocal: int) -> int:
-    """total / count, by a Q15 reciprocal and one correction."""
+def band_mean(d: Record, cells: Ints, band: int) -> int:
+    """The mean of a band's cells, by a Q15 reciprocal and one correction."""
+    first, end, reciprocal = d.band_cells[band], d.band_cells[band + 1], d.band_reciprocals[band]
+    total = 0
+    for cell in span(first, end):
+        total += cells[cell]
     mean = (total * reciprocal) >> UNIT_Q
-    return mean + (((total - mean * count) * reciprocal) >> UNIT_Q)
+    return int(mean + (((total - mean * (end - first)) * reciprocal) >> UNIT_Q))
 
 
 @kernel
@@ -94,11 +98,7 @@ def _fit_bands(d: Record, s: Record) -> None:
         energy = spectrum_energy(s.fused_spectrum, d.band_bins[b], d.band_bins[b + 1])
         total_energy += energy
         s.band_power[b] = log_energy(d, energy, offset - d.band_log_widths[b])
-        noise = 0
-        for cell in span(d.band_cells[b], d.band_cells[b + 1]):
-            noise += s.fused_noise[cell]
-        cells = d.band_cells[b + 1] - d.band_cells[b]
-        s.band_noise[b] = saturate16(_mean(noise, cells, d.band_reciprocals[b]) + d.band_noise_bias)
+        s.band_noise[b] = saturate16(band_mean(d, s.fused_noise, b) + d.band_noise_bias)
 
     total_noise = _log_total(d, s.band_noise, d.bands)
     above = log_subtract(d, log_energy(d, total_energy, offset), total_noise, -8 * OCTAVE)

@@ -15,6 +15,7 @@ from dspgen_sim.fixed.jit import Ints, Record, entry_point, kernel, source_diges
 from dspgen_sim.fixed.leakage import leakage
 from dspgen_sim.fixed.mixture import mixture
 from dspgen_sim.fixed.mmse import mmse
+from dspgen_sim.fixed.network import network
 from dspgen_sim.fixed.noise import noise
 from dspgen_sim.fixed.records import constants_record, state_record
 from dspgen_sim.fixed.synthesis import synthesis
@@ -24,7 +25,7 @@ from dspgen_sim.fixed.voicing import voicing
 
 _STAGE_NAMES = (
     *("analysis", "clack", "leakage", "voicing", "transfer", "fusion", "mixture", "gain", "noise"),
-    *("detector", "mmse", "variances", "synthesis"),
+    *("detector", "mmse", "variances", "synthesis", "network"),
 )
 
 
@@ -58,6 +59,8 @@ def _run_stage(d: Record, s: Record, number: int) -> None:
             variances(d, s)
         case 12:
             synthesis(d, s)
+        case 13:
+            network(d, s)
 
 
 def _compile(digest: int) -> Callable[[Record, Record, Pcm, Pcm, Pcm, int, int], int]:
@@ -99,7 +102,10 @@ class Simulator:
         self._fed = air, bone
 
     def run_stage(self, index: int) -> None:
-        self._run_stages(*self._fed, index, index + 1)
+        self.run_stages(index, index + 1)
+
+    def run_stages(self, first: int, end: int) -> None:
+        self._run_stages(*self._fed, first, end)
 
     def signal(self, name: str) -> Ints:
         """A writable view of a signal's integers. A complex one has a first axis of two parts."""

@@ -15,6 +15,7 @@ from dspgen_sim.fixed.ops import OCTAVE, TABLE_BITS
 from dspgen_sim.formats import Format
 from dspgen_sim.geometry import MAX_BINS
 from dspgen_sim.mixture import MAX_COMPONENTS
+from dspgen_sim.network import LAYERS
 from dspgen_sim.signals import SIGNALS, Signal
 from dspgen_sim.tables import Table, function_tables
 
@@ -52,6 +53,8 @@ def constants_record(design: Design, stage_numbers: list[int]) -> Record:
     values |= design.sizes | design.tuning.quantised() | design.tables | functions
     shapes = {name: ((), (SAMPLES,), (2, MAX_BINS))[np.ndim(value)] for name, value in values.items()}
     shapes |= {name: np.shape(value) for name, value in functions.items()}
+    for name, (rows, columns) in LAYERS.items():
+        shapes |= {f"{name}_weights": (rows, columns), f"{name}_biases": (rows,)}
     return new_record(shapes | {"log_variances": (MAX_COMPONENTS, MAX_BINS)}, values)
 
 

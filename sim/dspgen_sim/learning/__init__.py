@@ -1,0 +1,1 @@
+"""Training the network of `learned`. Only this package needs PyTorch."""

@@ -1,0 +1,165 @@
+"""Fit the network. `Model` is reference/network.py again, in a form that PyTorch can differentiate."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+
+from dspgen_sim.design import Design
+from dspgen_sim.formats import LOGIT_LIMIT
+from dspgen_sim.learning.examples import Example, blank_design
+from dspgen_sim.learning.measures import Measures
+from dspgen_sim.limits import (
+    FEATURES,
+    NETWORK_BANDS,
+    OUTPUTS,
+    REBUILD_KNEE,
+    REBUILD_OUTPUTS,
+    REBUILT_BINS,
+    SENSED_BANDS,
+    SLOPES,
+    UNITS,
+)
+from dspgen_sim.network import NETWORK_BIAS_Q, NETWORK_WEIGHT_Q, Layer, Network
+
+Batch = dict[str, Tensor]
+
+LEARNING_RATE = 6e-3
+ROUNDED_SHARE = 0.25  # the last steps see the weights as they will be stored
+
+
+class Model(nn.Module):
+    def __init__(self, design: Design, device: torch.device) -> None:
+        super().__init__()
+        self.dense, self.head = nn.Linear(FEATURES, UNITS), nn.Linear(UNITS, OUTPUTS)
+        self.gru = nn.GRU(UNITS, UNITS, batch_first=True)
+        nn.init.zeros_(self.head.weight)  # it starts as `robust`
+        nn.init.zeros_(self.head.bias)
+        self.to(device)
+
+        band = torch.tensor(design.cell_band, device=device)
+        self._floor, self._sensor_bins = 10 ** (-design.suppression_db / 20), design.geometry.sensor_bins
+        # Matrices that give each cell its band's value, or that of its three or two bands.
+        self._bands, self._threes, self._twos = (
+            (band // size == torch.arange(NETWORK_BANDS // size, device=device)[:, None]).float()
+            for size in (1, 3, 2)
+        )
+
+    def forward(self, batch: Batch) -> Tensor:
+        """The output spectrum."""
+        controls = self.head(self.gru(self.dense(batch["features"]).clamp(0, 4))[0]).clamp(-4, 4)
+        slopes = controls[..., NETWORK_BANDS:REBUILD_OUTPUTS].unflatten(-1, (3, SLOPES)) / 2
+        on_logit, on_fused, on_sensor = (slopes @ self._threes).unbind(-2)
+        logit = 8 * controls[..., :NETWORK_BANDS] @ self._bands + (1 + on_logit) * batch["logit"]
+        logit = logit + on_fused * (batch["fused_power"] - batch["band_power"] @ self._bands)
+        harmonics = (
+            batch["residual_power"] - batch["band_residual"] @ self._bands[:SENSED_BANDS, : self._sensor_bins]
+        )
+        logit = logit + on_sensor * nn.functional.pad(harmonics, (0, logit.shape[-1] - self._sensor_bins))
+        limited = logit + (logit.clamp(-LOGIT_LIMIT, LOGIT_LIMIT) - logit).detach()
+        gain = self._floor + (1 - self._floor) * torch.sigmoid(limited * math.log(2))
+
+        log_gain = 4 * controls[..., REBUILD_OUTPUTS:] @ self._twos - logit.clamp(min=-REBUILD_KNEE)
+        rebuilt = batch["sensed"] * torch.exp2(log_gain[..., :REBUILT_BINS, None])
+        rebuilt = nn.functional.pad(rebuilt, (0, 0, 0, logit.shape[-1] - REBUILT_BINS))
+        output: Tensor = (batch["fused"] + rebuilt) * gain[..., None]
+        return output
+
+    def layers(self) -> dict[str, tuple[Tensor, Tensor, float]]:
+        """Each one's weights and biases, and what a stored 1 is worth: the stored GRU works in octaves."""
+        gru = dict(self.gru.named_parameters())
+        return {
+            "dense": (self.dense.weight, self.dense.bias, 1.0),
+            "gru_input": (gru["weight_ih_l0"], gru["bias_ih_l0"], math.log(2)),
+            "gru_hidden": (gru["weight_hh_l0"], gru["bias_hh_l0"], math.log(2)),
+            "head": (self.head.weight, self.head.bias, 1.0),
+        }
+
+    def stored(self, credits: str) -> Network:
+        layers = {
+            name: Layer(
+                weights=(weights * 2**NETWORK_WEIGHT_Q / unit).round().int().tolist(),
+                biases=(biases * 2**NETWORK_BIAS_Q / unit).round().int().tolist(),
+            )
+            for name, (weights, biases, unit) in self.layers().items()
+        }
+        return Network(format_version=1, credits=credits, layers=layers)
+
+    @contextmanager
+    def storable(self, rounded: bool) -> Iterator[None]:
+        """Keep the weights within what can be stored, and for the block, round them if asked."""
+        exact = []
+        for weights, _, unit in self.layers().values():
+            step = unit / 2**NETWORK_WEIGHT_Q
+            exact.append((weights, weights.data.clamp_(-127 * step, 127 * step).clone()))
+            if rounded:
+                weights.data.div_(step).round_().mul_(step)
+        yield
+        for weights, values in exact:
+            weights.data.copy_(values)
+
+
+def scores(measures: Measures, output: Tensor, target: Tensor) -> Batch:
+    """For each example."""
+    clean, power = (target**2).sum(3), (output**2).sum(3)
+    clean_energy, shared = clean.sum((1, 2)) + 1e-3, (output * target).sum((1, 2, 3))
+    level = (shared / clean_energy).clamp(min=1e-3)
+    speech = level**2 * clean_energy
+    distortion = (power.sum((1, 2)) - speech).relu() + 1e-3 * clean_energy
+    # The other measures barely hear the treble, and would let it be muffled.
+    heard, expected = ((each[..., -32:] + 1e-4) ** 0.25 for each in (power, clean))
+    error = ((heard - expected) ** 2 * torch.where(heard < expected, 1, 0.35)).sum((1, 2))
+    return {
+        "quality": measures.quality(clean, power),
+        "intelligibility": measures.intelligibility(clean, power),
+        "sdr_db": 10 * torch.log10(speech / distortion),
+        "level_db": 20 * torch.log10(level),
+        "treble_error": torch.log2(error / (expected**2).sum((1, 2)) + 0.03),
+    }
+
+
+def merit(score: Batch) -> Tensor:
+    total = torch.log(score["quality"] - 0.7) + 0.15 * score["quality"] + 9 * score["intelligibility"]
+    total = total + 0.1 * score["sdr_db"] - 0.05 * score["treble_error"]
+    return (total - 0.25 * (score["level_db"].abs() - 1.2).relu()).mean()
+
+
+def fit(
+    examples: Iterable[Example],
+    count: int,
+    steps: int,
+    batch_size: int,
+    seed: int,
+    report: Callable[[Batch], None],
+) -> Model:
+    """`report` gets the scores of each step. A GPU is used if there is one."""
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    data: Batch = {}
+    for index, example in enumerate(examples):
+        for name, values in example.items():
+            if index == 0:
+                data[name] = torch.empty((count, *values.shape), dtype=torch.float16, device=device)
+            data[name][index] = torch.from_numpy(values)
+
+    torch.manual_seed(seed)
+    design = blank_design()
+    model, measures = Model(design, device), Measures(design.geometry, device)
+    optimiser = torch.optim.AdamW(model.parameters(), LEARNING_RATE, (0.9, 0.98), weight_decay=0.02)
+    for step in range(steps):
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / 30, 1, 1.5 * (1 - step / steps))
+        chosen = torch.randint(count, (batch_size,), device=device)
+        batch = {name: values[chosen].float() for name, values in data.items()}
+        with model.storable(rounded=step >= steps * (1 - ROUNDED_SHARE)):
+            score = scores(measures, model(batch), batch["target"])
+            optimiser.zero_grad()
+            torch.autograd.backward(-merit(score))
+        for parameter in model.parameters():
+            if parameter.grad is not None:
+                parameter.grad.nan_to_num_(0, 0, 0)
+        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimiser.step()
+        report(score)
+    with model.storable(rounded=False):
+        return model

@@ -1,0 +1,79 @@
+"""A small causal network that corrects `robust`'s gains and rebuilds drowned speech from the sensor.
+
+It works on bands. Its outputs say, band by band, how much each bin's gain should follow `robust`'s own, the
+fine structure of F, and the sensor's harmonics. Nothing feeds back into the statistical stages.
+"""
+
+import numpy as np
+
+from dspgen_sim.arrays import Floats
+from dspgen_sim.design import Design
+from dspgen_sim.formats import LOG_Q
+from dspgen_sim.limits import (
+    LEVEL_FALL,
+    NETWORK_BANDS,
+    REBUILD_KNEE,
+    REBUILD_OUTPUTS,
+    REBUILT_BINS,
+    SENSED_BANDS,
+    SLOPES,
+)
+from dspgen_sim.network import NETWORK_BIAS_Q, NETWORK_WEIGHT_Q
+from dspgen_sim.reference.ops import State, limit, log_power, log_unit, sigmoid
+
+
+def network(design: Design, s: State) -> None:
+    _describe(design, s)
+    dense = np.clip(_layer(design, "dense", s.features), 0, 4)
+    new, old = (
+        _layer(design, *each).reshape(3, -1) for each in (("gru_input", dense), ("gru_hidden", s.hidden))
+    )
+    reset, update = sigmoid(new[:2] + old[:2])
+    candidate = 2 * sigmoid(2 * (new[2] + reset * old[2])) - 1
+    s.hidden = candidate + update * (s.hidden - candidate)
+    s.controls = np.clip(_layer(design, "head", s.hidden), -4, 4)
+    _apply(design, s)
+
+
+def _layer(design: Design, name: str, inputs: Floats) -> Floats:
+    weights, biases = design.tables[f"{name}_weights"], design.tables[f"{name}_biases"]
+    return np.asarray(weights @ inputs / 2**NETWORK_WEIGHT_Q + biases / 2**NETWORK_BIAS_Q)
+
+
+def _describe(design: Design, s: State) -> None:
+    """Every feature is a ratio, so the levels of the two channels do not matter."""
+    fall = LEVEL_FALL / 2**LOG_Q
+    s.loudest_air = max(s.air_level, s.loudest_air - fall)
+    s.loudest_bone = max(s.bone_level, s.loudest_bone - fall)
+
+    def band_means(values: Floats) -> Floats:
+        return np.add.reduceat(values, design.band_bins[:SENSED_BANDS]) / design.band_widths[:SENSED_BANDS]
+
+    s.band_residual = log_power(band_means(abs(s.residual) ** 2))
+    logs = [
+        s.band_power - s.band_noise,
+        s.band_power - s.loudest_air + 12,
+        s.band_residual - band_means(s.residual_noise),
+        s.band_residual + band_means(s.voice_ratio) - s.band_power[:SENSED_BANDS],
+        [s.air_level - s.loudest_air, s.bone_level - s.loudest_bone, s.surge],
+    ]
+    learned = min(s.path_hops * design.tuning.fusion_warm_up, 1.0)
+    s.features = np.concatenate(
+        [limit(np.concatenate(logs)) / 8, [s.speech, s.trust, s.clack, s.air_activity, learned]]
+    )
+
+
+def _apply(design: Design, s: State) -> None:
+    sensed, rebuilt, band = slice(design.geometry.sensor_bins), slice(REBUILT_BINS), design.cell_band
+    on_logit, on_fused, on_sensor = (
+        s.controls[NETWORK_BANDS:REBUILD_OUTPUTS].reshape(3, SLOPES)[:, band // 3] / 2
+    )
+    logit = 8 * s.controls[band] + (1 + on_logit) * s.logit + on_fused * (s.fused_power - s.band_power[band])
+    logit[sensed] += on_sensor[sensed] * (s.residual_power - s.band_residual[band[sensed]])
+    s.gain = sigmoid(logit)
+
+    log_gain = 4 * s.controls[REBUILD_OUTPUTS + band[rebuilt] // 2] - np.maximum(
+        logit[rebuilt], -REBUILD_KNEE
+    )
+    log_gain += s.voice_ratio[rebuilt] / 2 + 2 * log_unit(s.trust * s.features[-1]) - 4
+    s.fused_spectrum[rebuilt] += s.residual[rebuilt] * s.path_phasor[rebuilt] * np.exp2(log_gain)
