@@ -16,7 +16,7 @@ NETWORK_WEIGHT_Q = 6
 NETWORK_BIAS_Q = 10
 MAX_NETWORK_BYTES = 1_000_000
 
-# Rows by columns. The GRU's rows are its reset gates, update gates and candidates, and its sums are in octaves.
+# Rows by columns. The GRU's rows are its reset gates, update gates and candidates, in octaves.
 LAYERS = {
     "dense": (UNITS, FEATURES),
     "gru_input": (3 * UNITS, UNITS),

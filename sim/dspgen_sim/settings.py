@@ -111,8 +111,8 @@ class Settings(_Section):
         )
         if self.profile == "learned" and not as_trained:
             raise ValueError(
-                "the network of `learned` is tied to 16 kHz, a 25 ms window, a 10 ms hop, a 4 kHz sensor band "
-                "and 24 bands: keep those, or use `robust`"
+                "the network of `learned` is tied to 16 kHz, a 25 ms window, a 10 ms hop, a 4 kHz sensor "
+                "band and 24 bands: keep those, or use `robust`"
             )
         return self
 

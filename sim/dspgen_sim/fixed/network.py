@@ -1,4 +1,4 @@
-"""The network of `learned`. Weights are Q6 and biases Q10; features, dense units and outputs Q13; the GRU Q15."""
+"""The network of `learned`. Weights are Q6, biases Q10, features and outputs Q13, and the GRU Q15."""
 
 from dspgen_sim.fixed.complex_ops import add_product, load, log_energy, spectrum_energy, store
 from dspgen_sim.fixed.jit import Ints, Record, kernel
