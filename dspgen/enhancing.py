@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from dspgen.audio import InputOptions, Pair, audio_files, audio_writer, open_pair
+from dspgen.audio import InputOptions, Pair, audio_files, audio_writer, open_pair, to_int16
 from dspgen.audio.writing import FORMATS
 from dspgen.config import load_design
 from dspgen.enhancer import Engine, Enhancer
@@ -99,5 +99,5 @@ def _enhance_file(job: tuple[Pair, Path], design: Design, engine: Engine, force:
     rate = design.sample_rate
     with audio_writer(target, rate, like=pair.air, force=force, inputs=pair.paths) as write:
         for block in Enhancer(design, engine=engine).aligned(pair.stream(rate)):
-            write(block)
+            write(to_int16(block))
     return Enhanced(pair.air.path, target, pair.air.frames / pair.air.rate)

@@ -46,7 +46,7 @@ def test_the_sensor_may_have_its_own_file(run, short_scene):
     run("enhance", "air.wav", "--bone", "bone.wav", "-o", "two.wav")
     run("enhance", "in.wav", "-o", "out/")
     assert np.array_equal(samples_of("two.wav"), samples_of("out/in.wav"))
-    assert "overwrite the input" in run("enhance", "air.wav", "--bone=bone.wav", "-o=bone.wav", "--force")[2]
+    assert "overwrite the input" in run("enhance", "air.wav", "--bone=bone.wav", "-obone.wav", "--force")[2]
 
 
 def test_output_has_the_rate_and_length_of_its_input(run):
