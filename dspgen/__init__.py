@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from dspgen.enhancing import enhance as enhance
     from dspgen.generate import generate_c as generate_c
     from dspgen.simulation import simulate as simulate
+    from dspgen.evaluation import evaluate as evaluate
     from dspgen.training import train as train
     from dspgen.verify import measure_design as measure_design
     from dspgen.verify import verify_design as verify_design
@@ -35,6 +36,7 @@ _HOMES = {
     "enhance_samples": "dspgen.enhancer",
     "flash_design": "dspgen.build",
     "generate_c": "dspgen.generate",
+    "evaluate": "dspgen.evaluation",
     "load_design": "dspgen.config",
     "load_settings": "dspgen.config",
     "measure_design": "dspgen.verify",

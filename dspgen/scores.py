@@ -84,13 +84,29 @@ def stoi(clean: Samples, output: Samples, rate: int = 16_000) -> float:
             raise DspgenError("STOI needs at least 0.4 s of speech in the clean reference") from None
 
 
-def _import_extra(name: str) -> ModuleType:
+def dnsmos(output: Samples, rate: int = 16_000) -> float:
+    """DNSMOS P.835 overall quality, from 1 to 5: a network's guess at listeners' ratings, with no reference.
+
+    It hears 9.01 s at a time. A long signal gets the mean of equal pieces, each repeated to that length.
+    """
+    library = _import_extra("speechmos.dnsmos", "speechmos")
+    signal = np.clip(soxr.resample(_aligned(output, output)[0], rate, library.SR), -1, 1)
+    if not len(signal):
+        raise DspgenError("DNSMOS needs at least one sample")
+    size = int(library.INPUT_LENGTH * library.SR)
+    pieces = np.array_split(signal, -(-len(signal) // size))
+    return float(np.mean([library.run(np.resize(piece, size), library.SR)["ovrl_mos"] for piece in pieces]))
+
+
+def how_to_install(package: str, extra: str) -> str:
+    return f'the {package} package: run pip install ".[{extra}]" in a clone of dspgen'
+
+
+def _import_extra(name: str, extra: str = "scores") -> ModuleType:
     try:
         return importlib.import_module(name)
-    except ImportError:
-        raise DspgenError(
-            f'this score needs the {name} package: run pip install ".[scores]" in a clone of dspgen'
-        ) from None
+    except ImportError as error:
+        raise DspgenError(f"this score needs {how_to_install(error.name or name, extra)}") from None
 
 
 def _aligned(reference: Samples, signal: Samples) -> tuple[Floats, Floats]:

@@ -9,6 +9,7 @@ import typer
 
 from dspgen.cli.doctor import doctor
 from dspgen.cli.enhance import enhance
+from dspgen.cli.evaluate import evaluate
 from dspgen.cli.firmware import build, flash
 from dspgen.cli.generate import generate
 from dspgen.cli.init import init
@@ -33,6 +34,7 @@ app.command()(generate)
 app.command()(build)
 app.command()(flash)
 app.command()(verify)
+app.command()(evaluate)
 app.command()(train)
 app.command()(doctor)
 

@@ -1,6 +1,6 @@
 """The float reference, hop by hop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from types import SimpleNamespace
 
@@ -10,9 +10,11 @@ from dspgen_sim.arrays import FULL_SCALE, Floats, Pcm
 from dspgen_sim.design import Design
 from dspgen_sim.reference.ops import State
 
+Stage = Callable[[Design, State], None]
 
-def stage_function(name: str) -> Callable[[Design, State], None]:
-    function: Callable[[Design, State], None] = getattr(import_module(f"dspgen_sim.reference.{name}"), name)
+
+def stage_function(name: str) -> Stage:
+    function: Stage = getattr(import_module(f"dspgen_sim.reference.{name}"), name)
     return function
 
 
@@ -26,12 +28,12 @@ def initial_state(design: Design) -> State:
 
 
 class Reference:
-    """`state` has an attribute for each named signal."""
+    """`state` has an attribute for each named signal. `exchanged` replaces stages, by name."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: Design, exchanged: Mapping[str, Stage] | None = None) -> None:
         self.design = design
         self.state = initial_state(design)
-        self._stages = [stage_function(name) for name in design.stages]
+        self._stages = [(exchanged or {}).get(name) or stage_function(name) for name in design.stages]
 
     def feed(self, air: Pcm, bone: Pcm) -> None:
         """Set one hop of input."""
