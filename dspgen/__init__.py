@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from dspgen.enhancer import Enhancer as Enhancer
     from dspgen.enhancer import enhance_samples as enhance_samples
     from dspgen.enhancing import enhance as enhance
-    from dspgen.generate import generate_c as generate_c
-    from dspgen.simulation import simulate as simulate
     from dspgen.evaluation import evaluate as evaluate
+    from dspgen.generate import generate_c as generate_c
+    from dspgen.instrumenting import instrument as instrument
+    from dspgen.simulation import simulate as simulate
     from dspgen.training import train as train
     from dspgen.verify import measure_design as measure_design
     from dspgen.verify import verify_design as verify_design
@@ -37,6 +38,7 @@ _HOMES = {
     "flash_design": "dspgen.build",
     "generate_c": "dspgen.generate",
     "evaluate": "dspgen.evaluation",
+    "instrument": "dspgen.instrumenting",
     "load_design": "dspgen.config",
     "load_settings": "dspgen.config",
     "measure_design": "dspgen.verify",

@@ -44,9 +44,7 @@ class Enhancer:
 
     def process(self, air: ArrayLike, bone: ArrayLike) -> NDArray[Any]:
         """Take blocks of any one size, as int16 or as floats within ±1. Return every hop that is complete."""
-        air, bone = _samples("air", air), _samples("bone", bone)
-        if len(air) != len(bone):
-            raise DspgenError(f"air has {len(air)} samples and bone {len(bone)}: they must be equally long")
+        air, bone = checked_pair(air, bone)
         if len(self._air):
             air, bone = np.concatenate([self._air, air]), np.concatenate([self._bone, bone])
         if waiting := len(air) % self.hop:
@@ -95,6 +93,13 @@ def _model(design: Design, engine: Engine) -> Any:
 
         return Reference(design)
     raise DspgenError(f"the engine is fixed or float, not {engine!r}")
+
+
+def checked_pair(air: ArrayLike, bone: ArrayLike) -> tuple[Pcm, Pcm]:
+    air, bone = _samples("air", air), _samples("bone", bone)
+    if len(air) != len(bone):
+        raise DspgenError(f"air has {len(air)} samples and bone {len(bone)}: they must be equally long")
+    return air, bone
 
 
 def _samples(name: str, given: ArrayLike) -> Pcm:
