@@ -6,7 +6,7 @@ from scipy import integrate, special, stats
 
 from dspgen_sim.asr import stereo
 from dspgen_sim.asr.acoustic import AcousticModel, Scorer
-from dspgen_sim.asr.model_jud import ModelJud
+from dspgen_sim.asr.model_jud import BONE_WEIGHT, ModelJud
 from dspgen_sim.reference import compensation
 from dspgen_sim.reference.regions import Regions
 
@@ -73,6 +73,17 @@ def test_splice_with_uncertainty_is_the_integral_of_posterior_over_prior(y):
     scores = decoder_scores(transforms, y)
     # A factor that depends on y alone cancels between states.
     np.testing.assert_allclose(scores - scores[0], expected - expected[0], atol=1e-4)
+
+
+def test_the_sensors_likelihood_joins_with_its_weight():
+    model, unchanged = one_gaussian_a_state(), compensation.Transforms(*np.array([[[1]], [[0]], [[0]]]))
+    means, variances = np.array([[1.0], [2], [-1]]), np.array([[0.3], [1], [4]])
+    adapted = ModelJud(np.zeros((1, 1)), np.zeros(3, np.int64), unchanged, means, variances).adapt(model, 0)
+    scores = Scorer(adapted, np.arange(3))(np.array([[0.2, 1.5]]))[0]
+    expected = np.log(
+        normal(0.2, model.means, model.variances) * normal(1.5, means, variances) ** BONE_WEIGHT
+    )
+    np.testing.assert_allclose(scores - scores[0], (expected - expected[0]).ravel(), atol=1e-4)
 
 
 def test_splice_error_is_capped_below_the_clean_variance():

@@ -40,8 +40,8 @@ def test_viterbi_finds_the_best_of_all_paths(seed, sentences):
     allowed = (path for path in every_path(10) if sentences is None or path[0] in sentences)
     words, chain, durations = max(allowed, key=total)
     grammar = sentence_list(sentences) if sentences else word_loop({"A": 1, "B": 3})
-    network = Network(grammar, DICTIONARY, MODEL, grammar_weight=2, word_penalty=0.5)
-    path = network.best_path(scores[:, network.states])
+    network = Network(grammar, DICTIONARY, MODEL, grammar_weight=2)
+    path = network.best_path(scores[:, network.states], word_penalty=0.5)
     assert path.words == words
     assert path.states.tolist() == np.repeat(chain, durations).tolist()
 

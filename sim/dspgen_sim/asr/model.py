@@ -30,11 +30,14 @@ class RecognitionModel:
     front_ends: Mapping[Source, FrontEnd]
     model_juds: Mapping[Source, ModelJud]
 
-    def front_end(self, source: Source) -> FrontEnd:
+    def check_trained_for(self, source: Source) -> None:
         if source not in self.front_ends:
             raise DspgenError(
                 f"the model was not trained for {source}, only for {', '.join(self.front_ends)}"
             )
+
+    def front_end(self, source: Source) -> FrontEnd:
+        self.check_trained_for(source)
         return self.front_ends[source]
 
 

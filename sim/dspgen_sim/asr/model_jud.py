@@ -10,6 +10,7 @@ from dspgen_sim.reference.cepstra import AIR_BANDS
 from dspgen_sim.reference.compensation import Transforms
 
 QUIET_QUANTILES = (0.1, 0.3)
+BONE_WEIGHT = 0.6  # the power to which the sensor's likelihood is raised, since it repeats the air's evidence
 
 
 def describe_environment(features: Floats) -> Floats:
@@ -36,8 +37,11 @@ class ModelJud:
         rows = environment * (len(transforms.scales) // len(self.environments)) + self.classes
         means = (model.means - transforms.offsets[rows]) / transforms.scales[rows]
         variances = (model.variances + transforms.variances[rows]) / transforms.scales[rows] ** 2
+        # A Gaussian's power is a wider Gaussian, times this.
+        factors = np.prod(self.bone_variances ** ((1 - BONE_WEIGHT) / 2), axis=1)
         return replace(
             model,
+            weights=model.weights * factors,
             means=np.hstack([means, self.bone_means]),
-            variances=np.hstack([variances, self.bone_variances]),
+            variances=np.hstack([variances, self.bone_variances / BONE_WEIGHT]),
         )

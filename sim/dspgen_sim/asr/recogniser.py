@@ -6,6 +6,7 @@ import jiwer
 
 from dspgen_sim.asr.acoustic import Scorer
 from dspgen_sim.asr.choices import Scheme, Source
+from dspgen_sim.asr.front_end import FEATURES
 from dspgen_sim.asr.grammar import Dictionary, Grammar, word_loop
 from dspgen_sim.asr.model import RecognitionModel
 from dspgen_sim.asr.viterbi import Network
@@ -14,6 +15,7 @@ from dspgen_sim.reference.compensation import Features
 
 GRAMMAR_WEIGHT = 10.0
 WORD_PENALTY = 20.0  # nepers for each word, against insertions
+SENSOR_WORD_PENALTY = 35.0  # when the sensor's features are scored too
 
 
 def vocabulary_loop(model: RecognitionModel, words: Iterable[str] | None = None) -> Grammar:
@@ -29,7 +31,7 @@ class Recogniser:
         grammar = grammar or vocabulary_loop(model)
         dictionary = _pronounceable(model, (arc.word for arc in grammar.arcs))
         self._model = model
-        self._network = Network(grammar, dictionary, model.acoustic, GRAMMAR_WEIGHT, WORD_PENALTY)
+        self._network = Network(grammar, dictionary, model.acoustic, GRAMMAR_WEIGHT)
         self._clean = Scorer(model.acoustic, self._network.states)
         self._adapted: dict[tuple[Source, int], Scorer] = {}
 
@@ -39,9 +41,11 @@ class Recogniser:
         if not len(features.values):
             return []
         scorer = self._adapted_scorer(features, source) if scheme == Scheme.MODEL_JUD else self._clean
-        return self._network.best_path(scorer(*features)).words
+        penalty = SENSOR_WORD_PENALTY if features.values.shape[1] > FEATURES else WORD_PENALTY
+        return self._network.best_path(scorer(*features), penalty).words
 
     def _adapted_scorer(self, features: Features, source: Source) -> Scorer:
+        self._model.check_trained_for(source)
         jud = self._model.model_juds[source]
         environment = jud.environment_of(features.values)
         if (source, environment) not in self._adapted:

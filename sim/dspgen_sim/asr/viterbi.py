@@ -28,7 +28,6 @@ class Network:
         dictionary: Dictionary,
         model: AcousticModel,
         grammar_weight: float = 1.0,
-        word_penalty: float = 0.0,
     ) -> None:
         self._chains = [(Arc(at, at, ""), [SILENCE]) for at in range(grammar.junctions)]
         self._chains += [(arc, list(phones)) for arc in grammar.arcs for phones in dictionary[arc.word]]
@@ -37,16 +36,16 @@ class Network:
         self.states, self._columns = np.unique(node_states, return_inverse=True)
         self._bounds = np.cumsum([0, *map(len, chains)])
         self._ends = np.array([(arc.source, arc.target) for arc, _ in self._chains])
-        self._entry = np.array(
-            [grammar_weight * arc.log_probability - word_penalty * bool(arc.word) for arc, _ in self._chains]
-        )
+        self._entry = grammar_weight * np.array([arc.log_probability for arc, _ in self._chains])
+        self._is_word = np.array([bool(arc.word) for arc, _ in self._chains])
         self._stay, self._leave = np.log(model.stay[node_states]), np.log1p(-model.stay[node_states])
         self._final = np.isin(np.arange(grammar.junctions), list(grammar.finals))
 
-    def best_path(self, scores: Scores) -> Path:
+    def best_path(self, scores: Scores, word_penalty: float = 0.0) -> Path:
         """From log likelihoods [hops, len(self.states)]."""
+        entry = self._entry - word_penalty * self._is_word
         nodes, entered = _search(
-            scores, self._columns, self._bounds, self._ends, self._entry, self._stay, self._leave, self._final
+            scores, self._columns, self._bounds, self._ends, entry, self._stay, self._leave, self._final
         )
         starts = np.flatnonzero(entered >= 0)
         passed = [self._chains[chain] for chain in entered[starts]]
