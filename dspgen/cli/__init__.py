@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from dspgen.cli import asr
 from dspgen.cli.doctor import doctor
 from dspgen.cli.enhance import enhance
 from dspgen.cli.evaluate import evaluate
@@ -36,6 +37,7 @@ app.command()(flash)
 app.command()(verify)
 app.command()(evaluate)
 app.command()(train)
+app.add_typer(asr.app, name="asr")
 app.command()(doctor)
 
 

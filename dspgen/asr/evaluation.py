@@ -1,0 +1,175 @@
+"""Train on a corpus's training speakers, and report word error rates on the others."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+import dspgen
+from dspgen.asr.corpus import TEST_FOLDER, Corpus, Entry, open_corpus, read_noises, read_utterances
+from dspgen.audio import InputOptions, audio_files
+from dspgen.outputs import PathLike
+from dspgen_sim.arrays import Floats
+from dspgen_sim.asr.evaluation import (
+    BEST_AIR,
+    BEST_FUSED,
+    PLAIN,
+    SNRS_DB,
+    Bench,
+    System,
+    errors_removed,
+    retrain_in_noise,
+)
+from dspgen_sim.asr.training import Progress, train_recogniser
+from dspgen_sim.errors import DspgenError
+
+Report = dict[str, Any]
+Rates = dict[System, dict[float, float]]
+
+REPORT_VERSION = 1
+TRAINING_SHARE = 0.7  # of each seen noise, from its start; the rest is tested on
+HELD_OUT_EVERY = 6  # speakers
+DRAWS = 2
+
+
+def evaluate(
+    corpus: PathLike,
+    *,
+    transcripts: PathLike | None = None,
+    dictionary: PathLike | None = None,
+    noise: Iterable[PathLike] = (),
+    unseen_noise: Iterable[PathLike] = (),
+    options: InputOptions | None = None,
+    held_out: bool = False,
+    draws: int = DRAWS,
+    seed: int = 0,
+    progress: Progress = lambda _: None,
+) -> Report:
+    """The speech is in `corpus`, or in its an4/; the noises are in train/noise and test/noise unless given.
+
+    With `held_out`, which is for tuning, no test speaker and no test stretch of noise is touched.
+    """
+    root = Path(corpus)
+    speech = open_corpus(root / "an4" if (root / "an4").is_dir() else root, transcripts, dictionary)
+    training_entries, test_entries = _hold_out(speech) if held_out else (speech.training, speech.test)
+    if not any(entry.words for entry in test_entries):
+        raise DspgenError(f"{root} has no transcribed test speech: put some speakers in {TEST_FOLDER}/")
+    seen = read_noises(_noise_files(noise, root / "train/noise"))
+    unseen_files = [] if held_out else _noise_files(unseen_noise, root / "test/noise")
+    unseen = read_noises(unseen_files) if unseen_files else {}
+    fitted, tested = _split(seen.values())
+    if held_out:
+        fitted, tested = _split(fitted)
+    training, test = read_utterances(training_entries, options), read_utterances(test_entries, options)
+
+    trained = train_recogniser(
+        training, speech.dictionary, fitted, dspgen.enhance_samples, seed=seed, progress=progress
+    )
+    progress("Retraining in each noise")
+    retrained = [retrain_in_noise(trained, training, each, seed) for each in fitted]
+    bench = Bench(trained.model, test, dspgen.enhance_samples, seed + 1)
+    clean = {system: rates[np.inf] for system, rates in bench.error_rates(tested, [np.inf]).items()}
+    in_seen = bench.error_rates(tested, SNRS_DB, draws, retrained, lambda at: progress(f"Seen noises, {at}"))
+    in_unseen: Rates = {}
+    if unseen:
+        in_unseen = bench.error_rates(
+            list(unseen.values()), SNRS_DB, draws, progress=lambda at: progress(f"Unseen noises, {at}")
+        )
+
+    def scores(rates: Rates, system: System) -> Report | None:
+        if system not in rates:
+            return None
+        return {
+            "wer_by_snr": {str(snr_db): rate for snr_db, rate in rates[system].items()},
+            "wer": fmean(rates[system].values()),
+            "errors_removed": errors_removed(clean[PLAIN], rates[PLAIN], rates[system]),
+        }
+
+    digit_errors, digit_words = bench.digit_errors()
+    return {
+        "format_version": REPORT_VERSION,
+        "summary": {
+            "clean_wer": clean[PLAIN],
+            "digits_wer": digit_errors / digit_words if digit_words else None,
+            "air_errors_removed": errors_removed(clean[PLAIN], in_seen[PLAIN], in_seen[BEST_AIR]),
+            "fused_errors_removed": errors_removed(clean[PLAIN], in_seen[PLAIN], in_seen[BEST_FUSED]),
+        },
+        "speakers": "held-out" if held_out else "test",
+        "sensor": "simulated" if test[0].bone is None else "real",
+        "words": sum(len(each.words) for each in test),
+        "digit_words": digit_words,
+        "draws": draws,
+        "noises": {
+            "seen": [Path(name).stem for name in seen],
+            "unseen": [Path(name).stem for name in unseen],
+        },
+        "systems": [
+            {
+                **system._asdict(),
+                "clean_wer": clean.get(system),
+                "seen": scores(in_seen, system),
+                "unseen": scores(in_unseen, system),
+            }
+            for system in in_seen
+        ],
+    }
+
+
+def format_report(report: Report) -> str:
+    """A table for each group of noises, in percent."""
+    lines = [
+        f"Word error rates in percent, on {report['words']} words from the {report['speakers']} speakers.",
+        f"The sensor is {report['sensor']}.",
+    ]
+    for group, noises in report["noises"].items():
+        if not noises:
+            continue
+        lines += ["", f"{group.capitalize()} noises: {', '.join(noises)}"]
+        lines.append(
+            _row("source", "scheme", ["clean", *(f"{snr} dB" for snr in SNRS_DB), "mean", "removed"])
+        )
+        for system in report["systems"]:
+            if scores := system[group]:
+                rates = [
+                    system["clean_wer"],
+                    *scores["wer_by_snr"].values(),
+                    scores["wer"],
+                    scores["errors_removed"],
+                ]
+                scheme = "retrained in noise" if system["retrained"] else system["scheme"]
+                lines.append(_row(system["source"], scheme, map(_percent, rates)))
+    lines += ["", "removed: the share of the errors that noise adds to the first row."]
+    if report["digit_words"]:
+        rate = _percent(report["summary"]["digits_wer"])
+        lines.append(f"Clean digit strings with a digit grammar: {rate}% of {report['digit_words']} words.")
+    return "\n".join(lines)
+
+
+def _row(source: str, scheme: str, cells: Iterable[str]) -> str:
+    return f"{source:<15}{scheme:<19}" + "".join(f"{cell:>8}" for cell in cells)
+
+
+def _percent(rate: float | None) -> str:
+    return "-" if rate is None else f"{100 * rate:.1f}"
+
+
+def _noise_files(given: Iterable[PathLike], usual: Path) -> list[Path]:
+    return audio_files(list(given) or ([usual] if usual.is_dir() else []))
+
+
+def _split(noises: Iterable[Floats]) -> tuple[list[Floats], list[Floats]]:
+    parts = [np.split(noise, [round(TRAINING_SHARE * len(noise))]) for noise in noises]
+    return [first for first, _ in parts], [rest for _, rest in parts]
+
+
+def _hold_out(corpus: Corpus) -> tuple[list[Entry], list[Entry]]:
+    speakers = sorted({entry.speaker for entry in corpus.training})
+    if len(speakers) < 2:
+        raise DspgenError('--held-out needs transcripts with a "speaker" column, and two speakers or more')
+    held = set(speakers[1::HELD_OUT_EVERY])
+    return (
+        [entry for entry in corpus.training if entry.speaker not in held],
+        [entry for entry in corpus.training if entry.speaker in held],
+    )

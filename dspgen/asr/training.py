@@ -1,0 +1,49 @@
+"""Train a recognition model from a folder of transcribed speech."""
+
+from collections.abc import Iterable, Sequence
+
+import dspgen
+from dspgen.asr.corpus import TEST_FOLDER, open_corpus, read_noises, read_utterances
+from dspgen.asr.model_file import save_model
+from dspgen.audio import InputOptions, audio_files
+from dspgen.outputs import PathLike, check_output
+from dspgen_sim.asr.choices import Source
+from dspgen_sim.asr.model import RecognitionModel
+from dspgen_sim.asr.training import Progress, train_recogniser
+
+
+def train(
+    folder: PathLike,
+    output: PathLike,
+    *,
+    transcripts: PathLike | None = None,
+    dictionary: PathLike | None = None,
+    noise: Iterable[PathLike] = (),
+    sources: Sequence[Source] = tuple(Source),
+    options: InputOptions | None = None,
+    seed: int = 0,
+    force: bool = False,
+    progress: Progress = lambda _: None,
+) -> RecognitionModel:
+    """Train on the clean speech in `folder`, less its test/ subfolder, and save the model.
+
+    Without `noise`, compensation is fitted to synthetic noises. The sensor is simulated unless `options`
+    names its channel.
+    """
+    corpus = open_corpus(folder, transcripts, dictionary)
+    noise_files = audio_files(noise)
+    inputs = corpus.files + noise_files
+    check_output(output, force=force, inputs=inputs)
+    if corpus.test:
+        progress(f"Leaving out the {len(corpus.test)} recordings in {TEST_FOLDER}/")
+    model = train_recogniser(
+        read_utterances(corpus.training, options),
+        corpus.dictionary,
+        list(read_noises(noise_files).values()),
+        dspgen.enhance_samples,
+        sources=sources,
+        seed=seed,
+        progress=progress,
+    ).model
+    save_model(model, output, force=force, inputs=inputs)
+    return model

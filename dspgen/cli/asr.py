@@ -1,0 +1,191 @@
+"""dspgen asr."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dspgen.cli import options
+from dspgen_sim.asr.choices import Scheme, Source
+
+app = typer.Typer(no_args_is_help=True, help="Noise-robust speech recognition.")
+
+Inputs = Annotated[list[Path], typer.Argument(metavar="IN", help="Recordings, or folders of them.")]
+Model = Annotated[
+    Path, typer.Option("--model", "-m", metavar="FILE", help="A model from `dspgen asr train`.")
+]
+SchemeOption = Annotated[Scheme, typer.Option("--scheme", help="How to compensate for noise.")]
+SourceOption = Annotated[
+    Source, typer.Option("--source", help="What to listen to. All but air need the sensor.")
+]
+Transcripts = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="What each recording says. Default: transcripts.tsv.")
+]
+Dictionary = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Each word's phones. Default: the folder's .dic file.")
+]
+Noise = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="PATH", help="A file or folder of noise to train in. May be repeated."),
+]
+RealSensor = Annotated[
+    int | None,
+    typer.Option("--bone-channel", metavar="N", help="A real sensor's channel. Default: simulate sensors."),
+]
+Seed = Annotated[
+    int, typer.Option(metavar="N", min=0, max=2**31, help="Seeds the scenes and the clustering.")
+]
+
+
+def _progress(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+@app.command()
+def train(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Clean, transcribed speech.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The model file to write.")],
+    transcripts: Transcripts = None,
+    dictionary: Dictionary = None,
+    noise: Noise = None,
+    source: Annotated[
+        list[Source] | None, typer.Option(help="Train for this source only. May be repeated.")
+    ] = None,
+    seed: Seed = 0,
+    air_channel: options.AirChannel = 0,
+    bone_channel: RealSensor = None,
+    raw: options.Raw = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train a recogniser and its noise compensation."""
+    from dspgen import asr
+
+    model = asr.train(
+        folder,
+        output,
+        transcripts=transcripts,
+        dictionary=dictionary,
+        noise=noise or (),
+        sources=source or tuple(Source),
+        options=options.input_options(None, air_channel, bone_channel, raw),
+        seed=seed,
+        force=force,
+        progress=_progress,
+    )
+    words, gaussians = len(model.word_counts), len(model.acoustic.weights)
+    if as_json:
+        print(json.dumps({"output": str(output), "words": words, "gaussians": gaussians}))
+    else:
+        print(f"Wrote {typer.format_filename(output)}, with {words} words and {gaussians} Gaussians.")
+
+
+@app.command()
+def features(
+    inputs: Inputs,
+    model: Model,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="A .npz or a Kaldi .ark file.")
+    ],
+    scheme: SchemeOption = Scheme.JUD,
+    source: SourceOption = Source.AIR,
+    bone: options.Bone = None,
+    air_channel: options.AirChannel = 0,
+    bone_channel: options.BoneChannel = None,
+    raw: options.Raw = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Export compensated features and their variances."""
+    from dspgen import asr
+
+    channels = options.input_options(bone, air_channel, bone_channel, raw)
+    written = asr.export_features(
+        inputs, model, output, scheme=scheme, source=source, options=channels, force=force
+    )
+    if as_json:
+        print(json.dumps({"outputs": [str(path) for path in written]}))
+    else:
+        print(f"Wrote {' and '.join(map(typer.format_filename, written))}.")
+
+
+@app.command()
+def decode(
+    inputs: Inputs,
+    model: Model,
+    words: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Listen for any run of these words.")
+    ] = None,
+    commands: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Listen for one of these lines.")
+    ] = None,
+    dictionary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="More words, with their phones.")
+    ] = None,
+    scheme: SchemeOption = Scheme.MODEL_JUD,
+    source: SourceOption = Source.AIR,
+    bone: options.Bone = None,
+    air_channel: options.AirChannel = 0,
+    bone_channel: options.BoneChannel = None,
+    raw: options.Raw = None,
+    as_json: options.Json = False,
+) -> None:
+    """Print the words in each recording."""
+    from dspgen import asr
+
+    results = asr.decode(
+        inputs,
+        model,
+        scheme=scheme,
+        source=source,
+        words=words,
+        commands=commands,
+        dictionary=dictionary,
+        options=options.input_options(bone, air_channel, bone_channel, raw),
+    )
+    if as_json:
+        print(json.dumps({"results": [{"path": str(path), "words": heard} for path, heard in results]}))
+    else:
+        for path, heard in results:
+            typer.echo(f"{typer.format_filename(path)}\t{' '.join(heard)}")
+
+
+@app.command()
+def evaluate(
+    corpus: Annotated[Path, typer.Argument(metavar="CORPUS", help="Transcribed speech, with some in test/.")],
+    transcripts: Transcripts = None,
+    dictionary: Dictionary = None,
+    noise: Noise = None,
+    unseen_noise: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="Noise that is only tested in. May be repeated.")
+    ] = None,
+    held_out: Annotated[
+        bool, typer.Option("--held-out", help="For tuning: test on every sixth training speaker instead.")
+    ] = False,
+    draws: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Noises for each utterance at each SNR.")
+    ] = 2,
+    seed: Seed = 0,
+    air_channel: options.AirChannel = 0,
+    bone_channel: RealSensor = None,
+    raw: options.Raw = None,
+    as_json: options.Json = False,
+) -> None:
+    """Train, then measure word error rates in noise."""
+    from dspgen.asr import evaluation
+
+    report = evaluation.evaluate(
+        corpus,
+        transcripts=transcripts,
+        dictionary=dictionary,
+        noise=noise or (),
+        unseen_noise=unseen_noise or (),
+        options=options.input_options(None, air_channel, bone_channel, raw),
+        held_out=held_out,
+        draws=draws,
+        seed=seed,
+        progress=_progress,
+    )
+    print(json.dumps(report) if as_json else evaluation.format_report(report))
