@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from dspgen.evaluation import evaluate as evaluate
     from dspgen.generate import generate_c as generate_c
     from dspgen.instrumenting import instrument as instrument
+    from dspgen.network_training import train_network as train_network
     from dspgen.simulation import simulate as simulate
     from dspgen.training import train as train
     from dspgen.verify import measure_design as measure_design
@@ -45,6 +46,7 @@ _HOMES = {
     "settings_to_toml": "dspgen.config_writing",
     "simulate": "dspgen.simulation",
     "train": "dspgen.training",
+    "train_network": "dspgen.network_training",
     "verify_design": "dspgen.verify",
     "write_settings": "dspgen.config_writing",
 }

@@ -83,7 +83,7 @@ def _probe(design: Design, trace: layout.Trace) -> Probe:
     signal = design.signals[trace.signal]
     number_format = design.format_of(signal)
     units = {"bins": "bin", "cells": "cell", "bands": "band", "components": "component"}
-    unit = units.get(signal.length.rpartition("_")[2], "element")
+    unit = units.get(str(signal.length).rpartition("_")[2], "element")
     interleaved = number_format.complex and signal.format != "cross"
     return Probe(trace.stage, trace.number, trace.signal, number_format.bits, interleaved, unit)
 

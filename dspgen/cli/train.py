@@ -2,11 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from dspgen.cli import options
+from dspgen_sim.errors import DspgenError
 
 
 def train(
@@ -14,30 +15,77 @@ def train(
         list[Path], typer.Argument(metavar="FOLDER", help="Folders, or files, of clean speech.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The model file to write.")],
-    max_components: Annotated[int, typer.Option(metavar="N", help="Fit mixtures of 1 to N components.")] = 16,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seeds the clustering.")] = 0,
+    profile: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="learned trains the network; the others share the speech mixture."),
+    ] = "robust",
+    max_components: Annotated[
+        int | None, typer.Option(metavar="N", help="Mixture: fit sizes from 1 to N.  [default: 16]")
+    ] = None,
+    air_channel: Annotated[
+        int | None, typer.Option(metavar="N", help="Mixture: the channel to use.  [default: 0]")
+    ] = None,
+    noise: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FOLDER", help="Network: recordings of noise. May be repeated."),
+    ] = None,
+    hours: Annotated[
+        float | None, typer.Option(metavar="H", help="Network: hours of scenes to make.  [default: 1]")
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(metavar="N", help="Network: training steps.  [default: 2000]")
+    ] = None,
+    batch: Annotated[
+        int | None, typer.Option(metavar="N", help="Network: scenes in a step.  [default: 16]")
+    ] = None,
+    leave_out: Annotated[
+        list[str] | None, typer.Option(metavar="FAMILY", help="Network: a kind of sensor not to simulate.")
+    ] = None,
+    from_scratch: Annotated[
+        bool | None, typer.Option("--from-scratch", help="Network: do not start from the built-in weights.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seeds every random choice.")] = 0,
     credits: Annotated[
         str, typer.Option(metavar="TEXT", help="Whose speech this is; kept in the model.")
     ] = "",
-    air_channel: options.AirChannel = 0,
     raw: options.Raw = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Train the speech model on clean speech."""
-    from dspgen import training
-
-    model = training.train(
-        folders,
-        output,
-        max_components=max_components,
-        seed=seed,
-        credits=credits,
-        channel=air_channel,
-        raw=options.raw_layout(raw),
-        force=force,
+    """Train the speech mixture, or the network of `learned`, on clean speech."""
+    if profile.lower() not in ("robust", "paper", "learned"):
+        raise DspgenError(f"there is no profile {profile!r}: choose robust, paper or learned")
+    learned = profile.lower() == "learned"
+    mixture = _given(max_components=max_components, channel=air_channel)
+    network = _given(
+        noise=noise, hours=hours, steps=steps, batch=batch, leave_out=leave_out, from_scratch=from_scratch
     )
-    if as_json:
-        print(json.dumps({"output": str(output), "components": model.sizes}))
+    if mixture if learned else network:
+        raise DspgenError(
+            "the Network options need --profile learned, and the Mixture options do not go with it"
+        )
+    shared: dict[str, Any] = {
+        "seed": seed,
+        "credits": credits,
+        "raw": options.raw_layout(raw),
+        "force": force,
+    }
+
+    result: dict[str, Any] = {
+        "output": str(output),
+        "setting": "model.network" if learned else "model.speech",
+    }
+    if learned:
+        from dspgen.network_training import train_network
+
+        train_network(folders, output, **network, **shared)
     else:
-        print(f"Wrote {typer.format_filename(output)}, with mixtures of up to {max_components} components.")
+        from dspgen import training
+
+        result["components"] = training.train(folders, output, **mixture, **shared).sizes
+    text = f"Wrote {typer.format_filename(output)}. Use it through the setting {result['setting']}."
+    print(json.dumps(result) if as_json else text)
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

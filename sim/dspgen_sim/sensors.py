@@ -67,10 +67,10 @@ class Sensor:
     def hear(self, speech: Floats) -> Floats:
         """The sensor's signal in a quiet room, for 16 kHz speech."""
         rng = np.random.default_rng(self.seed)
-        transform = signal.ShortTimeFFT(signal.get_window("hann", FRAME), FRAME // 4, RATE)
-        spectra = transform.stft(speech).T
-        spectra *= self._response(transform.f, rng) * self._phone_response(spectra, transform.f, rng)
-        heard: Floats = transform.istft(spectra.T, k1=len(speech))
+        framing = {"fs": RATE, "nperseg": FRAME, "noverlap": FRAME * 3 // 4}
+        hertz, _, spectra = signal.stft(np.pad(speech, (0, FRAME)), **framing)
+        response = self._response(hertz, rng) * self._phone_response(spectra.T, hertz, rng)
+        heard: Floats = signal.istft(spectra * response.T, **framing)[1][: len(speech)]
         heard /= rms(heard)
         heard += coloured_noise(len(speech), rng) * from_db(-self.floor_db)
         return heard * rms(speech) * from_db(self.level_db)

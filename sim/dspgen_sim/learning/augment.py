@@ -90,7 +90,10 @@ def _noise(material: Material, length: int, rng: Rng) -> Floats:
         if kind < 0.25:
             part = _stretch(_pick(voices, rng), length, rng, (15, 28))
         elif kind < 0.33:
-            part = sum(_stretch(_pick(voices, rng), length, rng, (20, 21)) for _ in range(rng.integers(3, 8)))
+            part = np.sum(
+                [_stretch(_pick(voices, rng), length, rng, (20, 21)) for _ in range(rng.integers(3, 8))],
+                axis=0,
+            )
         elif kind < 0.42 or not material.noises:
             quick = [name for name in NOISES if name != "babble"]
             part = np.resize(synthesise_noise(rng.choice(quick), 3, int(rng.integers(2**31)), RATE), length)

@@ -1,9 +1,6 @@
 """What the network sees of a scene, recorded from the fixed-point simulator, beside the clean spectrum."""
 
-import multiprocessing
-import os
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +31,7 @@ def blank_design() -> Design:
 
 
 def record(design: Design, scene: Scene) -> Example:
-    """Spectra are scaled to the clean speech's level, and have their two parts on the last axis."""
+    """Spectra are scaled to the clean speech's level, and have their two parts on the first axis."""
     g, simulator = design.geometry, Simulator(design)
     hops, last = len(scene.air) // g.hop, len(design.stages) - 1
     views = {name: simulator.signal(name) for name in (*_LOGS, *_OTHERS, "fused_spectrum")}
@@ -73,12 +70,12 @@ def record(design: Design, scene: Scene) -> Example:
         return np.asarray(products[:, g.single_bins :].real.reshape(hops, -1, GROUP).sum(axis=2))
 
     def parts(spectrum: NDArray[np.complex64]) -> NDArray[np.float32]:
-        return np.stack([spectrum.real, spectrum.imag], axis=-1)
+        return np.stack([spectrum.real, spectrum.imag])
 
     # A group has one gain, so it acts as one bin with the group's two norms and the angle between them.
     fused_norm, target_norm = (np.sqrt(cells(each * np.conj(each))) for each in (fused, target))
     cosine = np.clip(cells(fused * np.conj(target)) / (fused_norm * target_norm + 1e-20), -1, 1)
-    example = {name: raw[name] / 2**LOG_Q for name in _LOGS} | {
+    example: dict[str, Any] = {name: raw[name] / 2**LOG_Q for name in _LOGS} | {
         "features": features,
         "fused": parts(np.hstack([fused[:, : g.single_bins], fused_norm * np.exp(1j * np.arccos(cosine))])),
         "target": parts(np.hstack([target[:, : g.single_bins], target_norm])),
@@ -87,26 +84,14 @@ def record(design: Design, scene: Scene) -> Example:
     return {name: np.clip(values, -6e4, 6e4).astype(np.float16) for name, values in example.items()}
 
 
-_job: tuple[Material, Design, int]
-
-
-def _start_worker(material: Material, seed: int) -> None:
-    global _job
-    _job = material, blank_design(), seed
-
-
-def _example(index: int) -> Example:
-    """One in five is the second half of a longer scene, in which the sensor is already known."""
-    material, design, seed = _job
-    hops = EXAMPLE_HOPS * (2 if index % 5 == 4 else 1)
-    scene = random_scene(material, hops * design.geometry.hop, np.random.default_rng([seed, index]))
-    return {name: values[-EXAMPLE_HOPS:] for name, values in record(design, scene).items()}
-
-
-def make_examples(material: Material, count: int, seed: int) -> Iterator[Example]:
-    """On all cores. Each depends only on the seed and its place."""
-    _start_worker(material, seed)
-    yield _example(0)  # compiles the simulator, once for all the workers
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(os.cpu_count(), context, _start_worker, (material, seed)) as pool:
-        yield from pool.map(_example, range(1, count), chunksize=4)
+def make_examples(material: Material, seed: int, places: range) -> list[Example]:
+    """Each depends only on the seed and its place."""
+    design, examples = blank_design(), []
+    for place in places:
+        # One in five is the second half of a longer scene, in which the sensor is already known.
+        hops = EXAMPLE_HOPS * (2 if place % 5 == 4 else 1)
+        scene = random_scene(material, hops * design.geometry.hop, np.random.default_rng([seed, place]))
+        examples.append(
+            {name: values[..., -EXAMPLE_HOPS:, :].copy() for name, values in record(design, scene).items()}
+        )
+    return examples

@@ -1,7 +1,7 @@
 """Fit the network. `Model` is reference/network.py again, in a form that PyTorch can differentiate."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import torch
@@ -30,14 +30,13 @@ LEARNING_RATE = 6e-3
 ROUNDED_SHARE = 0.25  # the last steps see the weights as they will be stored
 
 
-class Model(nn.Module):
+class Model:
     def __init__(self, design: Design, device: torch.device) -> None:
-        super().__init__()
         self.dense, self.head = nn.Linear(FEATURES, UNITS), nn.Linear(UNITS, OUTPUTS)
         self.gru = nn.GRU(UNITS, UNITS, batch_first=True)
         nn.init.zeros_(self.head.weight)  # it starts as `robust`
         nn.init.zeros_(self.head.bias)
-        self.to(device)
+        self.parameters = list(nn.ModuleList([self.dense, self.gru, self.head]).to(device).parameters())
 
         band = torch.tensor(design.cell_band, device=device)
         self._floor, self._sensor_bins = 10 ** (-design.suppression_db / 20), design.geometry.sensor_bins
@@ -47,8 +46,8 @@ class Model(nn.Module):
             for size in (1, 3, 2)
         )
 
-    def forward(self, batch: Batch) -> Tensor:
-        """The output spectrum."""
+    def enhance(self, batch: Batch) -> Tensor:
+        """The output spectra: [example, real or imaginary, hop, cell]."""
         controls = self.head(self.gru(self.dense(batch["features"]).clamp(0, 4))[0]).clamp(-4, 4)
         slopes = controls[..., NETWORK_BANDS:REBUILD_OUTPUTS].unflatten(-1, (3, SLOPES)) / 2
         on_logit, on_fused, on_sensor = (slopes @ self._threes).unbind(-2)
@@ -62,10 +61,9 @@ class Model(nn.Module):
         gain = self._floor + (1 - self._floor) * torch.sigmoid(limited * math.log(2))
 
         log_gain = 4 * controls[..., REBUILD_OUTPUTS:] @ self._twos - logit.clamp(min=-REBUILD_KNEE)
-        rebuilt = batch["sensed"] * torch.exp2(log_gain[..., :REBUILT_BINS, None])
-        rebuilt = nn.functional.pad(rebuilt, (0, 0, 0, logit.shape[-1] - REBUILT_BINS))
-        output: Tensor = (batch["fused"] + rebuilt) * gain[..., None]
-        return output
+        rebuilt = batch["sensed"] * torch.exp2(log_gain[:, None, :, :REBUILT_BINS])
+        rebuilt = nn.functional.pad(rebuilt, (0, logit.shape[-1] - REBUILT_BINS))
+        return (batch["fused"] + rebuilt) * gain[:, None]
 
     def layers(self) -> dict[str, tuple[Tensor, Tensor, float]]:
         """Each one's weights and biases, and what a stored 1 is worth: the stored GRU works in octaves."""
@@ -77,10 +75,15 @@ class Model(nn.Module):
             "head": (self.head.weight, self.head.bias, 1.0),
         }
 
+    def load(self, network: Network) -> None:
+        for name, (weights, biases, unit) in self.layers().items():
+            weights.data.copy_(torch.tensor(network.layers[name].weights) * unit / 2**NETWORK_WEIGHT_Q)
+            biases.data.copy_(torch.tensor(network.layers[name].biases) * unit / 2**NETWORK_BIAS_Q)
+
     def stored(self, credits: str) -> Network:
         layers = {
             name: Layer(
-                weights=(weights * 2**NETWORK_WEIGHT_Q / unit).round().int().tolist(),
+                weights=(weights * 2**NETWORK_WEIGHT_Q / unit).round().clamp(-127, 127).int().tolist(),
                 biases=(biases * 2**NETWORK_BIAS_Q / unit).round().int().tolist(),
             )
             for name, (weights, biases, unit) in self.layers().items()
@@ -103,7 +106,7 @@ class Model(nn.Module):
 
 def scores(measures: Measures, output: Tensor, target: Tensor) -> Batch:
     """For each example."""
-    clean, power = (target**2).sum(3), (output**2).sum(3)
+    clean, power = (target**2).sum(1), (output**2).sum(1)
     clean_energy, shared = clean.sum((1, 2)) + 1e-3, (output * target).sum((1, 2, 3))
     level = (shared / clean_energy).clamp(min=1e-3)
     speech = level**2 * clean_energy
@@ -127,39 +130,42 @@ def merit(score: Batch) -> Tensor:
 
 
 def fit(
-    examples: Iterable[Example],
-    count: int,
+    examples: list[Example],
     steps: int,
     batch_size: int,
     seed: int,
+    start: Network | None,
     report: Callable[[Batch], None],
 ) -> Model:
-    """`report` gets the scores of each step. A GPU is used if there is one."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    data: Batch = {}
-    for index, example in enumerate(examples):
-        for name, values in example.items():
-            if index == 0:
-                data[name] = torch.empty((count, *values.shape), dtype=torch.float16, device=device)
-            data[name][index] = torch.from_numpy(values)
+    """On a GPU if there is one. It empties `examples`. `report` gets each step's scores."""
+    device, count = torch.device("cuda" if torch.cuda.is_available() else "cpu"), len(examples)
+    data = {
+        name: torch.empty((count, *values.shape), dtype=torch.float16, device=device)
+        for name, values in examples[0].items()
+    }
+    while examples:
+        for name, values in examples.pop().items():
+            data[name][len(examples)] = torch.from_numpy(values)
 
     torch.manual_seed(seed)
+    torch.set_flush_denormal(True)  # fading gradients would slow a CPU down
     design = blank_design()
     model, measures = Model(design, device), Measures(design.geometry, device)
-    optimiser = torch.optim.AdamW(model.parameters(), LEARNING_RATE, (0.9, 0.98), weight_decay=0.02)
+    if start:
+        model.load(start)
+    rate = LEARNING_RATE / 3 if start else LEARNING_RATE
+    optimiser = torch.optim.AdamW(model.parameters, rate, (0.9, 0.98), weight_decay=0.02)
     for step in range(steps):
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / 30, 1, 1.5 * (1 - step / steps))
+        optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 30, 1, 1.5 * (1 - step / steps))
         chosen = torch.randint(count, (batch_size,), device=device)
         batch = {name: values[chosen].float() for name, values in data.items()}
         with model.storable(rounded=step >= steps * (1 - ROUNDED_SHARE)):
-            score = scores(measures, model(batch), batch["target"])
+            score = scores(measures, model.enhance(batch), batch["target"])
             optimiser.zero_grad()
             torch.autograd.backward(-merit(score))
-        for parameter in model.parameters():
-            if parameter.grad is not None:
-                parameter.grad.nan_to_num_(0, 0, 0)
-        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        for parameter in model.parameters:
+            parameter.grad.nan_to_num_(0, 0, 0)
+        nn.utils.clip_grad_norm_(model.parameters, 1.0)
         optimiser.step()
         report(score)
-    with model.storable(rounded=False):
-        return model
+    return model

@@ -19,7 +19,7 @@ from dspgen_sim.limits import (
     SLOPES,
 )
 from dspgen_sim.network import NETWORK_BIAS_Q, NETWORK_WEIGHT_Q
-from dspgen_sim.reference.ops import State, limit, log_power, log_unit, sigmoid
+from dspgen_sim.reference.ops import State, Values, limit, log_power, log_unit, sigmoid
 
 
 def network(design: Design, s: State) -> None:
@@ -46,7 +46,7 @@ def _describe(design: Design, s: State) -> None:
     s.loudest_air = max(s.air_level, s.loudest_air - fall)
     s.loudest_bone = max(s.bone_level, s.loudest_bone - fall)
 
-    def band_means(values: Floats) -> Floats:
+    def band_means(values: Floats) -> Values:
         return np.add.reduceat(values, design.band_bins[:SENSED_BANDS]) / design.band_widths[:SENSED_BANDS]
 
     s.band_residual = log_power(band_means(abs(s.residual) ** 2))

@@ -1,0 +1,215 @@
+"""The figures of docs/quality.md:  python benchmarks/quality.py CORPUS [PROFILE...]
+
+tests/test_quality.py holds them, through the same functions.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from dspgen import enhance_samples, load_design, scores
+from dspgen.audio import read_mono, read_pair, to_float
+from dspgen_sim.arrays import Floats, Pcm, from_db, rms, to_pcm
+from dspgen_sim.design import Design
+from dspgen_sim.fixed.pipeline import Simulator
+from dspgen_sim.scenes import Scene, make_scene
+from dspgen_sim.sensors import FAMILIES, RATE, Sensor, coloured_noise, leak
+
+Figures = dict[str, float]
+Rng = np.random.Generator
+RECOVERY_SECONDS = 3
+
+
+def _kept_db(clean: Pcm, output: Pcm) -> float:
+    """The level of the part of the output that is the clean waveform. Leftover noise cannot raise it."""
+    reference = to_float(clean)
+    return float(20 * np.log10(max(to_float(output) @ reference / (reference @ reference), 1e-6)))
+
+
+MEASURES = {
+    "pesq": scores.pesq,
+    "stoi": scores.stoi,
+    "si_sdr": scores.si_sdr,
+    "level": scores.speech_level_db,
+    "kept": _kept_db,
+}
+
+
+@cache
+def scenes(corpus: Path) -> list[Scene]:
+    return [
+        Scene(*read_pair(path, RATE), read_mono(corpus / "scenes/clean" / path.name, RATE))
+        for path in sorted((corpus / "scenes/noisy").iterdir())
+    ]
+
+
+@cache
+def held_out(corpus: Path) -> tuple[list[tuple[Pcm, Pcm]], list[Floats]]:
+    """The clean test pairs, and the test noises."""
+    pairs, noises = (sorted((corpus / "test" / folder).iterdir()) for folder in ("pairs", "noise"))
+    return [read_pair(path, RATE) for path in pairs], [to_float(read_mono(path, RATE)) for path in noises]
+
+
+def _hiss(bone: Pcm, level: float, rng: Rng) -> Floats:
+    return coloured_noise(len(bone), rng) * level
+
+
+def _unplugged(bone: Pcm, rest: Floats) -> Floats:
+    return np.where(np.arange(len(bone)) < len(bone) // 2, to_float(bone), rest)
+
+
+SENSOR_CASES: dict[str, Callable[[Pcm, Rng], Floats]] = {
+    "as recorded": lambda bone, _: to_float(bone),
+    "silent": lambda bone, _: np.zeros(len(bone)),
+    "pure noise": lambda bone, rng: _hiss(bone, rms(to_float(bone)), rng),
+    "unplugged midway": lambda bone, _: _unplugged(bone, np.zeros(len(bone))),
+    "loose midway": lambda bone, rng: _unplugged(bone, _hiss(bone, rms(to_float(bone[: RATE // 2])), rng)),
+    "inverted": lambda bone, _: -to_float(bone),
+    "20 dB louder": lambda bone, _: to_float(bone) * 10,
+    "20 dB quieter": lambda bone, _: to_float(bone) / 10,
+}
+
+
+def case(corpus: Path, name: str) -> list[Scene]:
+    """The scenes with one thing changed, or other material that must come to no harm."""
+    rng, (pairs, noises) = np.random.default_rng(0), held_out(corpus)
+    if name in SENSOR_CASES:
+        return [
+            Scene(each.air, to_pcm(SENSOR_CASES[name](each.bone, rng)), each.clean) for each in scenes(corpus)
+        ]
+    if name == "mid-word":
+        return [_from(each, _first_loud_syllable(each.clean)) for each in scenes(corpus)]
+    if name == "clean pairs":
+        return [Scene(air, bone, air) for air, bone in pairs]
+    return [
+        make_scene(
+            to_float(air), Sensor.draw(name, rng), noises[(index + turn) % 4], 5 * (index % 4) - 5, seed=index
+        )
+        for turn in (0, 1)
+        for index, (air, _) in enumerate(pairs)
+    ]
+
+
+CASES = (*SENSOR_CASES, "mid-word", "clean pairs", *FAMILIES)
+
+
+def _first_loud_syllable(clean: Pcm) -> int:
+    energy = np.convolve(to_float(clean) ** 2, np.ones(400), "same")
+    return int(np.argmax(energy > energy.max() / 4))
+
+
+def _from(scene: Scene, first: int) -> Scene:
+    return Scene(scene.air[first:], scene.bone[first:], scene.clean[first:])
+
+
+def quality(
+    material: list[Scene], design: Design | None, measures: str = "pesq stoi si_sdr level kept"
+) -> Figures:
+    """Means over the scenes, and the worst level. With no design, of the noisy air."""
+    outputs = [enhance_samples(each.air, each.bone, design) if design else each.air for each in material]
+    figures = {}
+    for name in measures.split():
+        values = [MEASURES[name](each.clean, output) for each, output in zip(material, outputs, strict=True)]
+        figures[name] = float(np.mean(values))
+        if name == "level":
+            figures["worst_level"] = max(values, key=abs)
+    return figures
+
+
+def against_float(material: list[Scene], design: Design, level: str = "as recorded") -> Figures:
+    """SQNR of the fixed engine against the float one, and how much PESQ it loses."""
+    sqnrs, losses = [], []
+    for scene in material:
+        air, bone = (to_float(channel) for channel in (scene.air, scene.bone))
+        gain = {
+            "as recorded": 1,
+            "20 dB quieter": 0.1,
+            "full scale": 1 / max(abs(air).max(), abs(bone).max()),
+        }[level]
+        fixed, exact = (
+            enhance_samples(to_pcm(air * gain), to_pcm(bone * gain), design, each)
+            for each in ("fixed", "float")
+        )
+        sqnrs.append(scores.sqnr(exact, fixed))
+        losses.append(scores.pesq(scene.clean, exact) - scores.pesq(scene.clean, fixed))
+    return {
+        "median_sqnr": float(np.median(sqnrs)),
+        "worst_sqnr": min(sqnrs),
+        "pesq_loss": float(np.mean(losses)),
+    }
+
+
+def recovery(corpus: Path, design: Design, what: str) -> Figures:
+    """What is lost from 3 s after a 20 dB step in "noise" or "floor", against always having been so."""
+    rng, (pairs, noises), losses = np.random.default_rng(0), held_out(corpus), []
+    step, length = 4 * RATE, 11 * RATE
+    for index, pair in enumerate(pairs):
+        clean, bone = (np.pad(np.resize(to_float(channel), length - RATE), (RATE, 0)) for channel in pair)
+        noise = np.resize(noises[index % 2 * 2], length)  # restaurant and street
+        noise, leaked = (
+            noise * rms(clean) / rms(noise) / from_db(5),
+            leak(noise, rng) * rms(bone) / from_db(25),
+        )
+        floor = coloured_noise(length, rng) * rms(bone) / from_db(15 if what == "floor" else 45)
+        results = []
+        for before in (0.1, 1.0):
+            stepped = np.where(np.arange(length) < step, before, 1.0)
+            on_noise, on_floor = (stepped, 1.0) if what == "noise" else (1.0, stepped)
+            air, sensed = (
+                to_pcm(clean + noise * on_noise),
+                to_pcm(bone + leaked * on_noise + floor * on_floor),
+            )
+            after = slice(step + RECOVERY_SECONDS * RATE, None)
+            output, target = enhance_samples(air, sensed, design)[after], to_pcm(clean[after])
+            results.append([MEASURES[name](target, output) for name in ("stoi", "si_sdr", "level")])
+        losses.append([*np.subtract(results[1], results[0])[:2], results[0][2]])
+    return dict(zip(("stoi_loss", "si_sdr_loss", "level"), np.mean(losses, axis=0).tolist(), strict=True))
+
+
+def per_hop(scene: Scene, design: Design, signal: str) -> Floats:
+    simulator, hop = Simulator(design), design.geometry.hop
+    values = []
+    for first in range(0, len(scene.air) - hop + 1, hop):
+        simulator.process(scene.air[first : first + hop], scene.bone[first : first + hop])
+        values.append(simulator.signal(signal) / 2**15)
+    return np.array(values)
+
+
+def clacks(corpus: Path, design: Design) -> Figures:
+    """The share of simulated clacks caught, and of real speech hops with a clack weight above a half."""
+    rng, (pairs, noises), hop = np.random.default_rng(0), held_out(corpus), design.geometry.hop
+    caught, mistaken = [], []
+    for index, (air, bone) in enumerate(pairs):
+        for sensor in (to_float(bone), *map(partial(Sensor.draw, rng=rng), FAMILIES)):
+            scene = make_scene(to_float(air), sensor, noises[index % 4], 5, seed=index, clacks=4)
+            found = per_hop(scene, design, "clack") > 0.5
+            caught += [found[first // hop : first // hop + 2].any() for first in scene.clacks]
+    for scene in [*scenes(corpus), *case(corpus, "clean pairs")]:
+        found = per_hop(scene, design, "clack") > 0.5
+        power = to_float(scene.clean[: len(found) * hop]).reshape(-1, hop).var(axis=1)
+        mistaken += list(found[power > 1e-3 * power.max()])
+    return {"caught": float(np.mean(caught)), "mistaken": float(np.mean(mistaken))}
+
+
+def main(corpus: Path, profiles: list[str]) -> None:
+    def show(label: str, figures: Figures) -> None:
+        print(f"{label:34}", *(f"{name} {value:.3f}" for name, value in figures.items()), flush=True)
+
+    designs = {profile: None if profile == "noisy" else load_design(profile=profile) for profile in profiles}
+    for name in CASES:
+        for profile, design in designs.items():
+            show(f"{name}, {profile}", quality(case(corpus, name), design))
+    for profile, design in designs.items():
+        if design:
+            for what in ("noise", "floor"):
+                show(f"{what} step, {profile}", recovery(corpus, design, what))
+            show(f"clacks, {profile}", clacks(corpus, design))
+            for level in ("as recorded", "20 dB quieter", "full scale"):
+                show(f"float, {level}, {profile}", against_float(scenes(corpus), design, level))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2:] or ["noisy", "robust", "learned"])
