@@ -22,7 +22,6 @@ _CALLS = {
     "v_load_bin_strided": "load_bin({0})",
     "v_load_bin_reversed": "load_bin({0})",
     "v_store_bin_reversed": "store_bin({0}, {1})",
-    "v_store_bin_at": "store_bin({0} + {1}, {2})",
 }
 _WORDS = ((r"\bv_int\b", "int32_t"), (r"\bv_uint\b", "uint32_t"), (r"\bv_", ""), (r" \+= LANES\b", "++"))
 _CALL = re.compile(rf"\b({'|'.join(_CALLS)})\(")
