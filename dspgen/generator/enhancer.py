@@ -2,27 +2,31 @@
 
 from typing import Any
 
+import numpy as np
+
 from dspgen.generator import layout
-from dspgen.generator.render import render, render_library, words_in
-from dspgen.generator.tables import CTable, c_table
+from dspgen.generator.render import render, render_library, target_features, words_in
+from dspgen.generator.tables import CTable, c_table, paired_rows
 from dspgen_sim import limits
 from dspgen_sim.design import Design
-from dspgen_sim.formats import LOG_Q
-from dspgen_sim.limits import EM_STEPS, EXCESS_CAP, VOICE_BINS
+from dspgen_sim.limits import EM_STEPS, VOICE_BINS
 from dspgen_sim.network import LAYERS
 from dspgen_sim.tuning import FRACTION_BITS
 
-_LIMITS = {"voice_first": VOICE_BINS[0], "voice_end": VOICE_BINS[1], "most_excess": (EXCESS_CAP << LOG_Q) - 1}
+_LIMITS = {"voice_first": VOICE_BINS[0], "voice_end": VOICE_BINS[1]}
 
 
-def _tables(design: Design) -> list[CTable]:
+def _tables(design: Design, target: str) -> list[CTable]:
     mixture = design.mixture_format
     kinds: dict[str, Any] = {"log_variances": (mixture.c_type, "", f"of the speech mixture, {mixture}")}
+    paired = target_features(target, design.sizes["extra_bits"]).paired_rows
+    flatten, order = (paired_rows, " in pairs") if paired else (np.ravel, "")
     for layer, (rows, columns) in LAYERS.items():
-        kinds[f"{layer}_weights"] = ("int8_t", "", f"{rows} rows of {columns}, Q6")
+        kinds[f"{layer}_weights"] = ("int8_t", "", f"{rows} rows of {columns}{order}, Q6")
         kinds[f"{layer}_biases"] = ("int16_t", "", "Q10")
+    matrices = {f"{layer}_weights" for layer in LAYERS}
     return [
-        c_table(name, values.ravel() if name.endswith("_weights") else values, kinds.get(name))
+        c_table(name, flatten(values) if name in matrices else values, kinds.get(name))
         for name, values in design.tables.items()
         if values.size > 1 or name != "decimation_filter"
     ]
@@ -61,7 +65,7 @@ def enhancer_sources(design: Design, target: str) -> dict[str, str]:
     names = [*(f"{stage}.c" for stage in design.stages), "sums.h", "mixture.h"]
     sources = {"include/dspgen.h": "dspgen.h", "src/dspgen.c": "dspgen.c"}
     files = render_library(
-        sources | {f"src/dspgen_{name}": name for name in names}, _tables(design), context, target
+        sources | {f"src/dspgen_{name}": name for name in names}, _tables(design, target), context, target
     )
 
     # The private header defines only what this design's stages mention.

@@ -9,6 +9,7 @@ _CALLS = {
     "v_largest": "{0}",
     "v_lookup": "{0}[{1}]",
     "v_lookup_signed": "{0}[{1}]",
+    "v_lookup32": "{0}[{1}]",
     "v_load8": "{element}",
     "v_load_byte": "{element}",
     "v_load16": "{element}",

@@ -12,22 +12,25 @@ from jinja2.runtime import Context
 from dspgen.generator.lanes import scalar
 from dspgen.generator.tables import CTable
 from dspgen_sim.errors import DspgenError
+from dspgen_sim.formats import LOG_Q
 from dspgen_sim.geometry import LANES
+from dspgen_sim.limits import EXCESS_CAP
 
 DEFAULT_TARGET = "portable"
 
 
 @dataclass(frozen=True)
 class Target:
-    """Both features need a 16-bit spectrum."""
+    """Every feature needs a 16-bit spectrum."""
 
     packed: bool = False  # a complex value shares one register
     vectors: bool = False
+    paired_rows: bool = False  # matrices are stored as `tables.paired_rows` gives them
 
 
 TARGETS = {
     "portable": Target(),
-    "cortex-m4": Target(packed=True),
+    "cortex-m4": Target(packed=True, paired_rows=True),
     "cortex-m55": Target(packed=True, vectors=True),
     "hexagon": Target(packed=True),
 }
@@ -39,6 +42,10 @@ def target_name(name: str) -> str:
     if name not in TARGETS:
         raise DspgenError(f"there is no target '{name}': choose from {', '.join([*TARGETS, *_ALIASES])}")
     return name
+
+
+def target_features(target: str, extra_bits: int) -> Target:
+    return Target() if extra_bits else TARGETS[target_name(target)]
 
 
 @pass_context
@@ -68,9 +75,9 @@ def render_library(
     sources: Mapping[str, str], tables: Sequence[CTable], context: Mapping[str, Any], target: str
 ) -> dict[str, str]:
     """`sources` maps paths to templates. The operations, the FFT and the tables that are used are added."""
-    target, narrow = target_name(target), not context["extra_bits"]
-    features = {name: narrow and value for name, value in vars(TARGETS[target]).items()}
-    context = {**context, **features, "target": target}
+    target = target_name(target)
+    context = {**context, **vars(target_features(target, context["extra_bits"])), "target": target}
+    context["excess_bits"] = (EXCESS_CAP << LOG_Q).bit_length() - 1
     shared = {f"src/dspgen_{name}": name for name in ("ops.h", "fft.h", "fft.c")}
     shared["src/dspgen_arch.h"] = f"arch/{target}.h"
     files = {path: render(template, context) for path, template in {**sources, **shared}.items()}

@@ -55,3 +55,11 @@ def c_table(name: str, values: Table, kind: tuple[str, Pairing, str] | None = No
     shape = "".join(f"[{length}]" for length in values.shape)
     rows = np.atleast_2d(values).tolist()
     return CTable(name, f"{c_type} dspgen_{name}{shape}", meaning, rows, pairs=False, nested=values.ndim > 1)
+
+
+def paired_rows(matrix: Table) -> Table:
+    """The bytes of a matrix, for `multiply_matrix` in arch/cortex-m4.h.j2."""
+    rows, columns = matrix.shape
+    blocks = matrix.reshape(rows // 4, 2, 2, columns // 4, 4)  # block, pair, row, step, column
+    high, low = blocks[:, :, 0], blocks[:, :, 1]
+    return np.stack([low ^ -128, high], axis=-1).transpose(0, 2, 1, 3, 4).ravel()
