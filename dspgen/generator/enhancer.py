@@ -19,7 +19,7 @@ _LIMITS = {"voice_first": VOICE_BINS[0], "voice_end": VOICE_BINS[1]}
 def _tables(design: Design, target: str) -> list[CTable]:
     mixture = design.mixture_format
     kinds: dict[str, Any] = {"log_variances": (mixture.c_type, "", f"of the speech mixture, {mixture}")}
-    paired = target_features(target, design.sizes["extra_bits"]).paired_rows
+    paired = target_features(target, design.sizes["extra_bits"]).double_words
     flatten, order = (paired_rows, " in pairs") if paired else (np.ravel, "")
     for layer, (rows, columns) in LAYERS.items():
         kinds[f"{layer}_weights"] = ("int8_t", "", f"{rows} rows of {columns}{order}, Q6")

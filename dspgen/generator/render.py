@@ -25,12 +25,12 @@ class Target:
 
     packed: bool = False  # a complex value shares one register
     vectors: bool = False
-    paired_rows: bool = False  # matrices are stored as `tables.paired_rows` gives them
+    double_words: bool = False  # it has its own window and gain loops, and matrices with `paired_rows`
 
 
 TARGETS = {
     "portable": Target(),
-    "cortex-m4": Target(packed=True, paired_rows=True),
+    "cortex-m4": Target(packed=True, double_words=True),
     "cortex-m55": Target(packed=True, vectors=True),
     "hexagon": Target(packed=True),
 }
