@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from paper_models import speech_powers
 
 from dspgen.audio import audio_files, read_mono
-from dspgen.outputs import atomic_output
+from dspgen.plots import save_figure
 from dspgen_sim.arrays import Floats
 from dspgen_sim.comparison import models, paper_design
 from dspgen_sim.geometry import BIN_HZ
@@ -70,8 +70,7 @@ def main(corpus: str, output: str) -> None:
     files = audio_files([Path(corpus) / "test/pairs"])
     powers = np.concatenate([speech_powers(read_mono(file, RATE)) for file in files])
     for name, experiment in (("clusters.png", clusters), ("gain-mismatch.png", gain_mismatch)):
-        with atomic_output(Path(output) / name) as temporary:
-            experiment(powers).savefig(temporary, format="png")
+        save_figure(Path(output) / name, experiment(powers))
 
 
 if __name__ == "__main__":

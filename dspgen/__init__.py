@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from dspgen.build import Build as Build
     from dspgen.build import build_design as build_design
     from dspgen.build import flash_design as flash_design
+    from dspgen.calibrating import calibrate as calibrate
     from dspgen.config import load_design as load_design
     from dspgen.config import load_settings as load_settings
     from dspgen.config_writing import settings_to_toml as settings_to_toml
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from dspgen.generate import generate_c as generate_c
     from dspgen.instrumenting import instrument as instrument
     from dspgen.network_training import train_network as train_network
+    from dspgen.scene_folders import make_scenes as make_scenes
     from dspgen.simulation import simulate as simulate
     from dspgen.training import train as train
     from dspgen.verify import measure_design as measure_design
@@ -35,12 +37,14 @@ _HOMES = {
     "InputOptions": "dspgen.audio",
     "build_design": "dspgen.build",
     "enhance": "dspgen.enhancing",
+    "calibrate": "dspgen.calibrating",
     "enhance_samples": "dspgen.enhancer",
     "flash_design": "dspgen.build",
     "generate_c": "dspgen.generate",
     "evaluate": "dspgen.evaluation",
     "instrument": "dspgen.instrumenting",
     "load_design": "dspgen.config",
+    "make_scenes": "dspgen.scene_folders",
     "load_settings": "dspgen.config",
     "measure_design": "dspgen.verify",
     "settings_to_toml": "dspgen.config_writing",

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from dspgen.outputs import PathLike, explain_os_errors
-from dspgen.training import load_model, load_network
+from dspgen.training import load_calibration, load_model, load_network
 from dspgen_sim.design import Design
 from dspgen_sim.errors import DspgenError
 from dspgen_sim.settings import Settings
@@ -58,9 +58,12 @@ def load_settings(
 
 def design_of(settings: Settings) -> Design:
     """Read the files that the settings name."""
-    speech, network = settings.model.speech, settings.model.network
+    speech, network, calibration = settings.model.speech, settings.model.network, settings.sensor.calibration
     return Design(
-        settings, load_model(speech) if speech else None, network=load_network(network) if network else None
+        settings,
+        load_model(speech) if speech else None,
+        network=load_network(network) if network else None,
+        calibration=load_calibration(calibration) if calibration else None,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,6 +11,9 @@ from dspgen.audio import Samples, to_float
 from dspgen.outputs import PathLike, atomic_output
 from dspgen_sim.arrays import Floats
 from dspgen_sim.errors import DspgenError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 IMAGE_SUFFIXES = (".png", ".svg", ".pdf")
 WINDOW_SECONDS = 0.032
@@ -29,11 +33,7 @@ def save_spectrograms(
     """Draw each titled signal's spectrogram, one above the other, on shared axes and one colour scale."""
     from matplotlib.figure import Figure
 
-    suffix = Path(path).suffix.lower()
-    if suffix not in IMAGE_SUFFIXES:
-        raise DspgenError(
-            f"cannot tell the format of {path}: end its name with one of {', '.join(IMAGE_SUFFIXES)}"
-        )
+    image_format(path)
     if not signals or not all(len(samples) for samples in signals.values()):
         raise DspgenError(f"cannot draw {path}: there are no samples")
     levels = {title: _spectrogram_db(samples, rate) for title, samples in signals.items()}
@@ -50,8 +50,24 @@ def save_spectrograms(
         panel.set_ylabel("Frequency (kHz)")
     panels[-1].set(xlabel="Time (s)", xlim=(0, max(map(len, signals.values())) / rate))
     figure.colorbar(image, ax=panels, label="Level (dBFS)", aspect=15 * len(signals), pad=0.015)
+    save_figure(path, figure, force=force, inputs=inputs)
+
+
+def image_format(path: PathLike) -> str:
+    """From the name. Call it early, to fail before long work."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in IMAGE_SUFFIXES:
+        raise DspgenError(
+            f"cannot tell the format of {path}: end its name with one of {', '.join(IMAGE_SUFFIXES)}"
+        )
+    return suffix[1:]
+
+
+def save_figure(
+    path: PathLike, figure: "Figure", *, force: bool = False, inputs: Iterable[PathLike] = ()
+) -> None:
     with atomic_output(path, force=force, inputs=inputs) as temporary:
-        figure.savefig(temporary, format=suffix[1:])
+        figure.savefig(temporary, format=image_format(path))
 
 
 def _spectrogram_db(samples: Samples, rate: int) -> Floats:

@@ -7,6 +7,7 @@ from pathlib import Path
 from dspgen.audio import RawLayout, audio_files, open_track, to_float
 from dspgen.outputs import PathLike, check_output, explain_os_errors, write_text
 from dspgen_sim.arrays import Floats
+from dspgen_sim.calibration import MAX_CALIBRATION_BYTES, Calibration
 from dspgen_sim.mixture import MAX_COMPONENTS, MAX_MODEL_CHARACTERS, RATE, SpeechModel, train_model
 from dspgen_sim.network import MAX_NETWORK_BYTES, Network
 
@@ -40,6 +41,11 @@ def load_model(path: PathLike) -> SpeechModel:
 def load_network(path: PathLike) -> Network:
     """Read a file that `train_network` wrote."""
     return Network.from_json(_read("the network", path, MAX_NETWORK_BYTES), str(path))
+
+
+def load_calibration(path: PathLike) -> Calibration:
+    """Read a file that `calibrate` wrote."""
+    return Calibration.from_json(_read("the calibration", path, MAX_CALIBRATION_BYTES), str(path))
 
 
 def _read(what: str, path: PathLike, limit: int) -> bytes:

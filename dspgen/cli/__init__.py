@@ -8,12 +8,14 @@ from typing import Annotated
 import typer
 
 from dspgen.cli import asr
+from dspgen.cli.calibrate import calibrate
 from dspgen.cli.doctor import doctor
 from dspgen.cli.enhance import enhance
 from dspgen.cli.evaluate import evaluate
 from dspgen.cli.firmware import build, flash
 from dspgen.cli.generate import generate
 from dspgen.cli.init import init
+from dspgen.cli.scenes import scenes
 from dspgen.cli.simulate import simulate
 from dspgen.cli.train import train
 from dspgen.cli.verify import verify
@@ -35,6 +37,8 @@ app.command()(generate)
 app.command()(build)
 app.command()(flash)
 app.command()(verify)
+app.command()(calibrate)
+app.command()(scenes)
 app.command()(evaluate)
 app.command()(train)
 app.add_typer(asr.app, name="asr")

@@ -25,9 +25,13 @@ def _tables(design: Design, target: str) -> list[CTable]:
         kinds[f"{layer}_weights"] = ("int8_t", "", f"{rows} rows of {columns}{order}, Q6")
         kinds[f"{layer}_biases"] = ("int16_t", "", "Q10")
     matrices = {f"{layer}_weights" for layer in LAYERS}
+    starts = {name: values for name, values in design.initial_state.items() if values.ndim}
+    for name in starts:
+        number_format = design.format_of(design.signals[name])
+        kinds[f"first_{name}"] = (number_format.c_type, "", f"from the calibration, {number_format}")
     return [
         c_table(name, flatten(values) if name in matrices else values, kinds.get(name))
-        for name, values in design.tables.items()
+        for name, values in (design.tables | {f"first_{name}": starts[name] for name in starts}).items()
         if values.size > 1 or name != "decimation_filter"
     ]
 
@@ -52,11 +56,21 @@ def _context(design: Design) -> dict[str, Any]:
         **{
             f"{lifetime}_members": layout.members(design, lifetime) for lifetime in ("hop", "state", "sensor")
         },
-        "initial_values": [
-            {"place": at[name], "length": design.signals[name].length, "value": int(value)}
-            for name, value in design.initial_state.items()
-        ],
+        "initial_values": _initial_values(design, at),
     }
+
+
+def _initial_values(design: Design, at: dict[str, str]) -> list[dict[str, Any]]:
+    """A number, or element k of a table. A complex sum has an entry for each part."""
+    return [
+        {
+            "place": at[name] + part,
+            "length": design.signals[name].length,
+            "value": f"dspgen_first_{name}{part}[k]" if value.ndim else int(value),
+        }
+        for name, value in design.initial_state.items()
+        for part in (("[0]", "[1]") if value.ndim == 2 else ("",))
+    ]
 
 
 def enhancer_sources(design: Design, target: str) -> dict[str, str]:

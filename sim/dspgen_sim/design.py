@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from dspgen_sim import tables
 from dspgen_sim.arrays import Floats
+from dspgen_sim.calibration import Calibration
 from dspgen_sim.formats import (
     CROSS_Q,
     FILTER_Q,
@@ -26,6 +27,7 @@ from dspgen_sim.formats import (
 from dspgen_sim.geometry import BIN_HZ, Geometry
 from dspgen_sim.mixture import SpeechModel, default_model
 from dspgen_sim.network import Network, default_network
+from dspgen_sim.seeding import seeds
 from dspgen_sim.settings import Settings
 from dspgen_sim.signals import STAGES, Signal, signals_of
 from dspgen_sim.tables import Table, rounded
@@ -44,6 +46,7 @@ class Design:
         speech: SpeechModel | None = None,
         tuning: Tuning | None = None,
         network: Network | None = None,
+        calibration: Calibration | None = None,
     ) -> None:
         self.settings = settings = settings or Settings()
         self.profile = settings.profile
@@ -57,6 +60,12 @@ class Design:
         aging = 0.01 / settings.sensor.aging_seconds
         tuning = replace(tuning, path_aging=aging, leak_aging=aging if self.paper else tuning.leak_aging)
         self.tuning = tuning.for_hop(settings.audio.hop_ms)
+        self._seeds: dict[str, Any] = {}
+        if calibration:
+            self._seeds, level_gap = seeds(calibration.spectra, geometry, 1 / self.tuning.path_aging)
+            self.tuning = replace(self.tuning, level_gap=level_gap)
+            place = self.stages.index("transfer")
+            self.stages = (*self.stages[:place], "calibration", *self.stages[place:])
         depth = settings.output.suppression_db
         self.suppression_db = SUPPRESSION_DB[settings.profile] if depth is None else depth
 
@@ -91,8 +100,10 @@ class Design:
     def format_of(self, signal: Signal) -> Format:
         return signal.format if isinstance(signal.format, Format) else self._chosen_formats[signal.format]
 
-    def initial_value(self, signal: Signal) -> float:
-        return 10 ** (-self.suppression_db / 20) if signal.name == "gain_floor" else signal.initial
+    def initial_value(self, signal: Signal) -> Any:
+        """As the float reference holds it. A calibration gives some signals a value for each bin."""
+        chosen = {"gain_floor": 10 ** (-self.suppression_db / 20), **self._seeds}
+        return chosen.get(signal.name, signal.initial)
 
     @cached_property
     def _chosen_formats(self) -> dict[str, Format]:
@@ -156,11 +167,15 @@ class Design:
     @cached_property
     def initial_state(self) -> dict[str, NDArray[np.int64]]:
         """What each lasting signal starts as, in its format."""
-        return {
-            name: self.format_of(signal).quantise(self.initial_value(signal))
-            for name, signal in self.signals.items()
-            if signal.lifetime != "hop" and self.initial_value(signal)
-        }
+        state: dict[str, NDArray[np.int64]] = {}
+        for name, signal in self.signals.items():
+            if signal.lifetime != "hop" and np.any(value := self.initial_value(signal)):
+                logs = [
+                    state[log] / 2 ** self.format_of(self.signals[log]).fraction for log in signal.scaled_by
+                ]
+                scale = np.exp2(np.floor(np.mean(logs, axis=0))) if logs else 1
+                state[name] = self.format_of(signal).quantise(value / scale)
+        return state
 
     @cached_property
     def hash(self) -> int:

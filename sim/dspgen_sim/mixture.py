@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from dspgen_sim.arrays import Floats
-from dspgen_sim.errors import DspgenError
+from dspgen_sim.errors import DspgenError, main_problem
 
 RATE = 16_000
 WINDOW = 400
@@ -106,12 +106,7 @@ class SpeechModel(_Record):
         try:
             return cls.model_validate_json(text)
         except ValidationError as error:
-            problems = error.errors()
-            # Another version explains every other problem.
-            first = next((each for each in problems if each["loc"] == ("format_version",)), problems[0])
-            place = ".".join(map(str, first["loc"]))
-            reason = first["msg"].removeprefix("Value error, ")
-            detail = f"{place}: {reason}" if place else reason
+            detail = main_problem(error)
             raise DspgenError(f"{source} is not a speech model that this dspgen reads: {detail}") from None
 
 

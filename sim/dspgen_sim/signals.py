@@ -98,7 +98,7 @@ SIGNALS = (
            "Noise in Z: the floor, or uncancelled leak"),
 
     Signal("speech", "voicing detector", LONG_UNIT, "", "Probability that the wearer is speaking", "state"),
-    Signal("voiced", "voicing detector", LONG_UNIT, "", "The hop's weight in learning H"),
+    Signal("voiced", "voicing detector calibration", LONG_UNIT, "", "The hop's weight in learning H"),
     Signal("quiet", "voicing detector", LONG_UNIT, "", "The hop's weight in learning G"),
     Signal("air_activity", "voicing", LONG_UNIT, "", "Whether the air stands above its noise", "state"),
     Signal("voice_base", "voicing", LONG_LOG, "", "The least recent SNR of the sensor", "state"),
@@ -138,9 +138,9 @@ SIGNALS = (
     Signal("logit", "gain", LOG, "cells", "ξ: speech over noise"),
     Signal("gain", "gain mmse network", UNIT, "cells", "The gain, before its floor"),
 
-    Signal("air_noise", "voicing noise variances", LOG, "cells", "Noise in the air channel",
+    Signal("air_noise", "voicing calibration noise variances", LOG, "cells", "Noise in the air channel",
            "state", LOG_FLOOR),
-    Signal("bone_noise", "voicing noise variances", LOG, "sensor_bins", "σw²: the sensor's floor",
+    Signal("bone_noise", "voicing calibration noise variances", LOG, "sensor_bins", "σw²: the sensor's floor",
            "state", LOG_FLOOR),
     Signal("air_noise_sum", "variances", "sum", "cells", "Σ|Y|² over quiet hops", "state", LOG_FLOOR),
     Signal("bone_noise_sum", "variances", "sum", "sensor_bins", "Σ|Z|² over quiet hops", "state", LOG_FLOOR),

@@ -127,6 +127,16 @@ class Tuning:
     bone_fall_rate: Rate = 0.25
     bone_gap: Octaves = 3.16
 
+    # calibration
+    level_gap: Octaves = 0.0  # the air's level over the sensor's, for speech in quiet; a calibration sets it
+    drowned_start: Octaves = 0.0  # of the air over the speech that the sensor shows
+    drowned_slope: Weight = 1.0
+    clear_start: Octaves = 4.0  # of the air over its noise
+    spoken_start: Octaves = 1.5
+    spoken_slope: Weight = 0.5
+    spoken_air_seed: Octaves = -4.0
+    spoken_bone_seed: Octaves = -2.0
+
     # detector, mmse and variances, which only `paper` has
     silence_variance: Octaves = -3.0  # σsil² against n
     speech_bias: Octaves = 0.375  # taken off the likelihood ratio, for each bin

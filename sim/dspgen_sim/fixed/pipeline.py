@@ -7,6 +7,7 @@ import numpy as np
 from dspgen_sim.arrays import Pcm
 from dspgen_sim.design import Design
 from dspgen_sim.fixed.analysis import analysis
+from dspgen_sim.fixed.calibration import calibration
 from dspgen_sim.fixed.clack import clack
 from dspgen_sim.fixed.detector import detector
 from dspgen_sim.fixed.fusion import fusion
@@ -25,7 +26,7 @@ from dspgen_sim.fixed.voicing import voicing
 
 _STAGE_NAMES = (
     *("analysis", "clack", "leakage", "voicing", "transfer", "fusion", "mixture", "gain", "noise"),
-    *("detector", "mmse", "variances", "synthesis", "network"),
+    *("detector", "mmse", "variances", "synthesis", "network", "calibration"),
 )
 
 
@@ -61,6 +62,8 @@ def _run_stage(d: Record, s: Record, number: int) -> None:
             synthesis(d, s)
         case 13:
             network(d, s)
+        case 14:
+            calibration(d, s)
 
 
 def _compile(digest: int) -> Callable[[Record, Record, Pcm, Pcm, Pcm, int, int], int]:

@@ -1,0 +1,58 @@
+"""dspgen scenes."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dspgen.cli import options
+from dspgen_sim.errors import DspgenError
+
+SENSOR_HELP = (
+    "Simulate throat, bone, in-ear or accelerometer. Default: a pair's own, or each in turn for mono."
+)
+
+
+def scenes(
+    speech: Annotated[
+        list[Path],
+        typer.Argument(metavar="SPEECH...", help="Files or folders of clean pairs, or mono speech."),
+    ],
+    noise: Annotated[list[Path], typer.Option(metavar="PATH", help="A file or folder. May be repeated.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Gets noisy/ and clean/.")],
+    snr: Annotated[str, typer.Option(metavar="DB,...", help="Of the air channel.")] = "-5,0,5,10",
+    sensor: Annotated[str | None, typer.Option(metavar="FAMILY", help=SENSOR_HELP)] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds the sensors and the mixing.")] = 0,
+    lead: Annotated[float, typer.Option(metavar="SECONDS", help="Of noise alone, before the speech.")] = 1.0,
+    clacks: Annotated[int, typer.Option(metavar="N", help="Teeth clacks in each scene.")] = 0,
+    air_channel: options.AirChannel = 0,
+    bone_channel: options.BoneChannel = None,
+    raw: options.Raw = None,
+    force: options.Force = False,
+    as_json: options.Json = False,
+) -> None:
+    """Mix speech and noise into scenes for `dspgen evaluate`."""
+    from dspgen.scene_folders import make_scenes
+
+    try:
+        snrs_db = [float(each) for each in snr.split(",")]
+    except ValueError:
+        raise DspgenError(f"--snr takes decibels separated by commas, not {snr!r}") from None
+    written = make_scenes(
+        speech,
+        noise,
+        output,
+        snrs_db=snrs_db,
+        family=sensor and sensor.lower(),
+        seed=seed,
+        lead_seconds=lead,
+        clacks=clacks,
+        options=options.input_options(None, air_channel, bone_channel, raw),
+        force=force,
+    )
+    names = [name.removeprefix("noisy/") for name in written.files if name.startswith("noisy/")]
+    if as_json:
+        print(json.dumps({"output": str(output), "scenes": names}))
+    else:
+        print(f"Wrote {len(names)} scene{'s' * (len(names) > 1)} to {typer.format_filename(output)}.")

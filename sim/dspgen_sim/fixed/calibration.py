@@ -1,0 +1,21 @@
+"""Only in a calibrated design, which knows how loud the speech in the air is from the sensor's level."""
+
+from dspgen_sim.fixed.jit import Record, kernel
+from dspgen_sim.fixed.ops import UNIT, mean_excess, mul_unit, ramp, saturate16
+from dspgen_sim.limits import VOICE_BINS
+
+
+@kernel
+def calibration(d: Record, s: Record) -> None:
+    excess = s.air_level - s.bone_level - d.level_gap
+
+    if s.hops < d.frame_hops and not d.paper:
+        spoken = UNIT - 1 - ramp(excess, d.spoken_start, d.spoken_slope)
+        for k in range(d.cells):
+            s.air_noise[k] = saturate16(s.air_noise[k] + mul_unit(d.spoken_air_seed, spoken))
+        for k in range(d.sensor_bins):
+            s.bone_noise[k] = saturate16(s.bone_noise[k] + mul_unit(d.spoken_bone_seed, spoken))
+
+    first, end = VOICE_BINS
+    clear = ramp(mean_excess(s.air_power, s.air_noise, first, end, 0), d.clear_start, d.drowned_slope)
+    s.voiced = mul_unit(s.voiced, max(UNIT - 1 - ramp(excess, d.drowned_start, d.drowned_slope), clear))
