@@ -30,6 +30,8 @@ $(VENV)/.installed-test: pyproject.toml | $(BIN)/pip
 	$(INSTALL) --editable ".[test]"
 	@$(INSTALL) --editable ".[scores]" > $(VENV)/scores.log 2>&1 || \
 		echo "pesq was not installed (it needs a C compiler; see $(VENV)/scores.log), so its tests will skip."
+	@$(INSTALL) --editable ".[speechmos]" > $(VENV)/speechmos.log 2>&1 || \
+		echo "speechmos was not installed (see $(VENV)/speechmos.log), so its test will skip."
 	@touch $@ $(VENV)/.installed
 
 $(VENV)/.installed-lint: pyproject.toml | $(BIN)/pip

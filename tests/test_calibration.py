@@ -52,11 +52,15 @@ def test_simulated_sensors_are_recovered(corpus):
     rng, errors = np.random.default_rng(1), []
     for index, file in enumerate(audio_files([corpus / "train/speech"])[-24:]):
         sensor = Sensor.draw([*FAMILIES][index % 4], rng)
-        air = np.pad(to_float(read_mono(file, RATE))[: 8 * RATE], (RATE, 0)) / 10
+        sensor = replace(sensor, level_db=sensor.level_db / 2)  # or 16 bits would set the floor
+        air = np.pad(to_float(read_mono(file, RATE))[: 8 * RATE], (RATE, 0)) / 4
         found = survey(to_pcm(air), to_pcm(sensor.hear(air))).summary
         assert found.polarity == sensor.polarity
         assert found.level_db == pytest.approx(sensor.level_db, abs=1)
-        assert 0 < found.floor_db - sensor.floor_db < 4  # the sensor's figure counts the pauses as speech
+        pauses_db = 10 * np.log10(
+            len(air) / RATE / found.speech_seconds
+        )  # the sensor's figure counts them in
+        assert found.floor_db == pytest.approx(sensor.floor_db + pauses_db, abs=1)
         errors.append(found.delay_ms - sensor.delay_ms)
     print(f"the delay is out by {min(errors):.2f} to {max(errors):.2f} ms")
     assert np.abs(errors).max() < 0.35
