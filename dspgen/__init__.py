@@ -4,6 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dspgen.regression import regress as regress
+    from dspgen.profiling import instructions_by_stage as instructions_by_stage
+    from dspgen.report import write_report as write_report
     from dspgen.audio import InputOptions as InputOptions
     from dspgen.build import Build as Build
     from dspgen.build import build_design as build_design
@@ -39,19 +42,22 @@ _HOMES = {
     "enhance": "dspgen.enhancing",
     "calibrate": "dspgen.calibrating",
     "enhance_samples": "dspgen.enhancer",
+    "evaluate": "dspgen.evaluation",
     "flash_design": "dspgen.build",
     "generate_c": "dspgen.generate",
-    "evaluate": "dspgen.evaluation",
+    "instructions_by_stage": "dspgen.profiling",
     "instrument": "dspgen.instrumenting",
     "load_design": "dspgen.config",
     "make_scenes": "dspgen.scene_folders",
     "load_settings": "dspgen.config",
     "measure_design": "dspgen.verify",
+    "regress": "dspgen.regression",
     "settings_to_toml": "dspgen.config_writing",
     "simulate": "dspgen.simulation",
     "train": "dspgen.training",
     "train_network": "dspgen.network_training",
     "verify_design": "dspgen.verify",
+    "write_report": "dspgen.report",
     "write_settings": "dspgen.config_writing",
 }
 __all__ = sorted(_HOMES)

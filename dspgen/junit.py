@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from junitparser import Error, Failure, JUnitXml, TestCase, TestSuite
+from junitparser import Error, Failure, JUnitXml, Skipped, TestCase, TestSuite
 
 from dspgen.outputs import PathLike, atomic_output, check_output, explain_os_errors
 
@@ -19,6 +19,7 @@ class Check:
     failure: str | None = None
     error: str | None = None
     seconds: float = 0.0
+    skipped: str | None = None
 
 
 def check_junit_output(path: PathLike, *, force: bool = False, inputs: Iterable[PathLike] = ()) -> None:
@@ -38,7 +39,7 @@ def write_junit(
     suite = TestSuite(_printable(suite_name))
     for check in checks:
         case = TestCase(_printable(check.name), _printable(suite_name), round(check.seconds, 3))
-        problems = ((Failure, check.failure), (Error, check.error))
+        problems = ((Failure, check.failure), (Error, check.error), (Skipped, check.skipped))
         case.result = [kind(_printable(text)) for kind, text in problems if text is not None]
         suite.add_testcase(case)
     report = JUnitXml("dspgen")

@@ -6,7 +6,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from dspgen_sim.errors import DspgenError
 
@@ -44,10 +45,11 @@ def map_parallel(
         return results
 
     pool = (
-        ProcessPoolExecutor(workers, initializer=_die_on_signals)
+        ProcessPoolExecutor(workers, initializer=_on_stop, initargs=(signal.SIG_DFL,))
         if processes
         else ThreadPoolExecutor(workers)
     )
+    function = partial(_run_in_worker, function) if processes else function
     try:
         futures = [pool.submit(function, item) for item in items]  # forks before the bar starts its thread
         with progress_bar(description, len(items)) as advance:
@@ -76,7 +78,17 @@ def progress_bar(description: str, total: int) -> Iterator[Callable[[], None]]:
         yield lambda: bar.advance(task)
 
 
-def _die_on_signals() -> None:
-    """A worker would catch the exception that a handler raises, and go on to the next item."""
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+def _run_in_worker(function: Callable[[Item], Result], item: Item) -> Result:
+    """When stopped, unwind so that temporary files go, and exit: the pool would go on to the next item."""
+    _on_stop(signal.default_int_handler)
+    try:
+        return function(item)
+    except KeyboardInterrupt:
+        os._exit(128 + signal.SIGINT)
+    finally:
+        _on_stop(signal.SIG_DFL)
+
+
+def _on_stop(handler: Any) -> None:
+    signal.signal(signal.SIGTERM, handler)
+    signal.signal(signal.SIGINT, handler)

@@ -39,13 +39,26 @@ def simulate(
     *,
     clean: PathLike | None = None,
     options: InputOptions | None = None,
+    report: PathLike | None = None,
+    force: bool = False,
 ) -> list[Comparison]:
-    """Run both engines on each recording. `clean` is its clean speech, or a folder of files named alike."""
-    names = named_recordings(inputs, options)
-    jobs = zip(names, clean_files(names, clean), strict=True)
+    """Run both engines on each recording. `clean` is its clean speech, or a folder of files named alike.
+
+    `report` is an HTML page to write, on the recording with the least SQNR.
+    """
+    design, names = design or load_design(), named_recordings(inputs, options)
+    cleans = dict(zip(names, clean_files(names, clean), strict=True))
+    if report:
+        from dspgen.report import check_report_output, write_report  # imports matplotlib and the firmware tools
+
+        check_report_output(report, force=force, inputs=names)
     compile_simulator()
-    work = partial(_compare_file, design=design or load_design(), options=options)
-    return map_parallel(work, jobs, "Simulating", processes=True)
+    work = partial(_compare_file, design=design, options=options)
+    comparisons = map_parallel(work, cleans.items(), "Simulating", processes=True)
+    if report:
+        worst = min(comparisons, key=lambda each: each.sqnr_db).input
+        write_report(report, worst, design, clean=cleans[worst], options=options, force=force)
+    return comparisons
 
 
 def summarise(comparisons: list[Comparison]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from dspgen.cli.generate import generate
 from dspgen.cli.init import init
 from dspgen.cli.scenes import scenes
 from dspgen.cli.simulate import simulate
+from dspgen.cli.regress import regress
 from dspgen.cli.train import train
 from dspgen.cli.verify import verify
 from dspgen_sim.errors import DspgenError
@@ -40,6 +41,7 @@ app.command()(verify)
 app.command()(calibrate)
 app.command()(scenes)
 app.command()(evaluate)
+app.command()(regress)
 app.command()(train)
 app.add_typer(asr.app, name="asr")
 app.command()(doctor)

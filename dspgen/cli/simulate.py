@@ -2,7 +2,8 @@
 
 import json
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,6 +16,10 @@ if TYPE_CHECKING:
 def simulate(
     inputs: options.Recordings,
     clean: options.Clean = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", help="Write a page on the recording, or on the one of least SQNR."),
+    ] = None,
     bone: options.Bone = None,
     air_channel: options.AirChannel = 0,
     bone_channel: options.BoneChannel = None,
@@ -22,6 +27,7 @@ def simulate(
     config: options.Config = None,
     overrides: options.Set = None,
     profile: options.Profile = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
     """Measure fixed point against float, and both against clean speech."""
@@ -29,13 +35,15 @@ def simulate(
 
     design = options.design(config, overrides, profile)
     reading = options.input_options(bone, air_channel, bone_channel, raw)
-    results = simulation.simulate(inputs, design, clean=clean, options=reading)
+    results = simulation.simulate(inputs, design, clean=clean, options=reading, report=report, force=force)
     summary = simulation.summarise(results)
     if as_json:
         files = [asdict(each) for each in results]
         print(json.dumps({"profile": design.profile, **summary, "files": files}, default=str))
     else:
         _print_results(results, summary)
+        if report:
+            print(f"Wrote {typer.format_filename(report)}.")
 
 
 def _print_results(results: "list[Comparison]", summary: dict[str, Any]) -> None:

@@ -1,0 +1,43 @@
+"""The baseline file: JSON with one figure a line, by section and group."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from dspgen.outputs import explain_os_errors, write_text
+from dspgen.regression.results import Value
+from dspgen_sim.errors import DspgenError
+
+MAX_BASELINE_BYTES = 50_000_000
+
+Figures = dict[str, dict[str, Value]]  # by group, then by name
+
+
+class Baseline(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+    format: Literal["dspgen baseline"]
+    format_version: Literal[1]
+    ziglang: str  # another release may give other costs
+    sections: dict[str, Figures]
+
+
+def read_baseline(path: Path) -> Baseline:
+    with explain_os_errors("read", path), path.open("rb") as file:
+        content = file.read(MAX_BASELINE_BYTES)
+    try:
+        return Baseline.model_validate(json.loads(content))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        reason = f"{'.'.join(map(str, problem['loc'])) or 'the file'}: {problem['msg']}"
+    except (ValueError, RecursionError) as error:
+        reason = str(error)
+    raise DspgenError(f"{path} is not a baseline that this dspgen reads ({reason}): --update --force replaces it")
+
+
+def write_baseline(path: Path, ziglang: str, sections: dict[str, Figures]) -> None:
+    in_order = dict(sorted(sections.items()))
+    baseline = Baseline(format="dspgen baseline", format_version=1, ziglang=ziglang, sections=in_order)
+    write_text(path, json.dumps(baseline.model_dump(), indent=2) + "\n", force=True)

@@ -1,0 +1,86 @@
+"""Measure sections, and compare them with the baseline or update it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from importlib.metadata import version
+from pathlib import Path
+
+from dspgen.config import load_design
+from dspgen.enhancer import compile_simulator
+from dspgen.outputs import PathLike, check_output, explain_os_errors
+from dspgen.parallel import map_parallel
+from dspgen.regression.baseline import Figures, read_baseline, write_baseline
+from dspgen.regression.results import Change, Group, Regression, Section, Value
+from dspgen.regression.sections import enhancer_sections
+from dspgen_sim.errors import DspgenError
+from dspgen_sim.signals import STAGES
+
+DEFAULT_BASELINE = Path("dspgen-baseline.json")
+
+
+def regress(
+    sections: Iterable[Section] | None = None,
+    baseline: PathLike = DEFAULT_BASELINE,
+    *,
+    update: bool = False,
+    force: bool = False,
+    strict: bool = False,
+) -> Regression:
+    """By default the sections are those of every profile, at default settings, on every emulated core.
+
+    `update` rewrites the sections that ran and keeps the others, or with `force` starts a new file.
+    A section whose tool is missing is skipped, or with `strict` is an error.
+    """
+    path = Path(baseline)
+    if sections is None:
+        sections = [each for profile in STAGES for each in enhancer_sections(load_design(profile=profile))]
+    sections = list(sections)
+    skipped = {section.name: section.missing for section in sections if section.missing}
+    runnable = [section for section in sections if not section.missing]
+    if skipped and (strict or not runnable):
+        raise DspgenError("cannot run {}: {}".format(*next(iter(skipped.items()))))
+    if not runnable or len({section.name for section in sections}) < len(sections):
+        raise DspgenError("give at least one section to measure, each with a name of its own")
+    with explain_os_errors("read", path):
+        exists = path.exists()
+    if update:
+        check_output(path, force=True)
+    elif not exists:
+        raise DspgenError(f"there is no baseline {path}: `dspgen regress --update` writes one")
+    old = read_baseline(path) if exists and not (update and force) else None
+    stored = old.sections if old else {}
+
+    compile_simulator()
+    results = map_parallel(_measure, runnable, "Measuring", processes=True)
+    measured = {section.name: groups for section, groups in zip(runnable, results, strict=True)}
+    changes = [each for name, groups in measured.items() for each in _changes(name, stored.get(name, {}), groups)]
+
+    notes, compiler = [], version("ziglang")
+    if left_out := [name for name in stored if name not in measured and name not in skipped]:
+        notes.append(f"In the baseline but not run: {', '.join(left_out)}.")
+    if old and changes and old.ziglang != compiler:
+        notes.append(f"The baseline was built with ziglang {old.ziglang}, and this is {compiler}.")
+    update = update and not any(change.after is False for change in changes)
+    if update:
+        fresh = {name: _figures(groups) for name, groups in measured.items()}
+        write_baseline(path, compiler, stored | fresh)
+    compared = {name: list({**groups, **stored.get(name, {})}) for name, groups in measured.items()}
+    return Regression(path, compared, changes, update, skipped, notes)
+
+
+def _measure(section: Section) -> Mapping[str, Group]:
+    return section.measure()
+
+
+def _figures(groups: Mapping[str, Group]) -> Figures:
+    return {title: dict(group.values) for title, group in groups.items()}
+
+
+def _changes(section: str, stored: Figures, groups: Mapping[str, Group]) -> Iterator[Change]:
+    for title in {**groups, **stored}:
+        group = groups.get(title, Group({}))
+        before: Mapping[str, Value] = stored.get(title, {})
+        for name in {**group.values, **before}:
+            change = Change(section, title, name, before.get(name), group.values.get(name), group.unit)
+            moved = change.before != change.after if change.step is None else abs(change.step) > group.tolerance
+            if moved or change.after is False:
+                yield change

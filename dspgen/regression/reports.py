@@ -1,0 +1,49 @@
+"""A regression run as JUnit XML and as Markdown. Each replaces an earlier one, and no other file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from dspgen.junit import Check, check_junit_output, write_junit
+from dspgen.outputs import check_output, explain_os_errors, write_text
+from dspgen.regression.results import SUMMARY_HEADING, Regression, markdown_text
+from dspgen_sim.errors import DspgenError
+
+
+@dataclass(frozen=True)
+class Reports:
+    junit: Path | None = None
+    summary: Path | None = None
+    force: bool = False
+    inputs: Sequence[Path] = ()
+
+    def check(self) -> None:
+        """Refuse before the work what `write` would after it."""
+        outputs = [path.absolute() for path in (self.junit, self.summary) if path]
+        if len(set(outputs) - {path.absolute() for path in self.inputs}) < len(outputs):
+            raise DspgenError("--junit and --summary each need a file of their own, which is not an input")
+        if self.junit:
+            check_junit_output(self.junit, force=self.force, inputs=self.inputs)
+        if self.summary:
+            check_output(self.summary, force=self._may_replace(self.summary), inputs=self.inputs)
+
+    def write(self, result: Regression) -> None:
+        self._write(result.checks(), result.as_markdown())
+
+    def write_error(self, error: DspgenError) -> None:
+        text = f"{SUMMARY_HEADING}\n\nIt could not run: {markdown_text(str(error))}\n"
+        self._write([Check("run", error=str(error))], text)
+
+    def _write(self, checks: list[Check], markdown: str) -> None:
+        if self.junit:
+            write_junit(self.junit, "regress", checks, force=self.force, inputs=self.inputs)
+        if self.summary:
+            write_text(self.summary, markdown, force=self._may_replace(self.summary), inputs=self.inputs)
+
+    def _may_replace(self, path: Path) -> bool:
+        """An empty file too, which is what GitHub provides for a step's summary."""
+        with explain_os_errors("read", path):
+            if self.force or not path.is_file():
+                return self.force
+            with path.open("rb") as file:
+                return file.readline(100) in (f"{SUMMARY_HEADING}\n".encode(), b"")

@@ -1,0 +1,146 @@
+"""What is measured: the enhancer on scenes and recordings, and any pipeline's firmware on each core."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from dspgen import scores
+from dspgen.audio import InputOptions, Pcm, read_pair
+from dspgen.build import Build
+from dspgen.device import DEFAULT_BOARD, built_in_boards, load_board
+from dspgen.device.board import FIRMWARE_DIR, Board, QemuSettings
+from dspgen.device.tools import find_program
+from dspgen.enhancer import enhance_samples
+from dspgen.enhancing import Paths, named_recordings
+from dspgen.outputs import PathLike
+from dspgen.pipeline import Pipeline, as_pipeline
+from dspgen.regression.results import Group, Section, Value
+from dspgen.simulation import clean_files, read_clean
+from dspgen.stimuli import Stimulus
+from dspgen.verify import verify_design
+from dspgen_sim.design import Design
+from dspgen_sim.errors import DspgenError
+from dspgen_sim.exact_scenes import exact_scenes
+from dspgen_sim.instrument import trace_blocks
+from dspgen_sim.ranges import Statistics
+
+TOLERANCE_DB = 0.1  # the float reference's last bits differ between machines
+HASH_DIGITS = 16
+FIRMWARE_SECONDS = {"-26 dBFS with a talker and a clack": 2.25, "clipped": 0.75}
+Named = tuple[str, Pcm, Pcm, Pcm | None]  # air, bone and clean
+
+
+def core_boards() -> list[str]:
+    """An emulated board for each core: the default, and those named after a core."""
+    cores = {path.stem for path in FIRMWARE_DIR.glob("cores/*.toml")}
+    return [DEFAULT_BOARD, *(name for name in built_in_boards() if name in cores)]
+
+
+def enhancer_sections(
+    design: Design,
+    boards: Sequence[str] | None = None,
+    recordings: Paths = (),
+    *,
+    clean: PathLike | None = None,
+    options: InputOptions | None = None,
+) -> list[Section]:
+    """The built-in scenes, any recordings, and firmware on `boards`, by default on every core."""
+    sections = [Section(design.profile, partial(_measure_scenes, design))]
+    if recordings:
+        names = named_recordings(recordings, options)
+        files = {
+            name.as_posix(): (path, speech)
+            for (path, name), speech in zip(names.items(), clean_files(names, clean), strict=True)
+        }
+        if len(files) < len(names):
+            raise DspgenError("two recordings have the same name: give a folder that holds both")
+        measure = partial(_measure_recordings, design, files, options)
+        sections.append(Section(f"{design.profile} on recordings", measure))
+    elif clean:
+        raise DspgenError("--clean goes with recordings of your own")
+    return sections + firmware_sections(as_pipeline(design), boards)
+
+
+def firmware_sections(pipeline: Pipeline, boards: Sequence[str] | None = None) -> list[Section]:
+    """Exact costs of any pipeline's firmware, built with zig, and whether it equals the simulator."""
+    sections = []
+    for name in dict.fromkeys(core_boards() if boards is None else boards):
+        board = load_board(name)
+        if board.emulator is None:
+            raise DspgenError(f"board {board.name} has no emulator, so its counts cannot be held exactly")
+        title = f"{pipeline.name} on {board.target if name == DEFAULT_BOARD else board.name}"
+        sections.append(Section(title, partial(_measure_firmware, pipeline, name), _missing_tool(board)))
+    return sections
+
+
+def output_hash(values: Pcm) -> str:
+    return hashlib.sha256(values.astype("<i2").tobytes()).hexdigest()[:HASH_DIGITS]
+
+
+def _missing_tool(board: Board) -> str | None:
+    try:
+        if isinstance(board.emulator, QemuSettings):
+            find_program(board.emulator.program, board.emulator.package)
+    except DspgenError as error:
+        return str(error)
+    return None
+
+
+def _measure_scenes(design: Design) -> dict[str, Group]:
+    scenes = exact_scenes(design.sample_rate).items()
+    groups = _measure_audio(design, ((name, each.air, each.bone, each.clean) for name, each in scenes))
+    return {"design": Group({"hash of the settings and tables": f"{design.hash:016x}"}), **groups}
+
+
+def _measure_recordings(
+    design: Design, files: dict[str, tuple[Path, Path | None]], options: InputOptions | None
+) -> dict[str, Group]:
+    def read() -> Iterator[Named]:
+        for name, (path, clean) in files.items():
+            air, bone = read_pair(path, design.sample_rate, options)
+            yield name, air, bone, read_clean(clean, design.sample_rate, len(air)) if clean else None
+
+    return _measure_audio(design, read())
+
+
+def _measure_audio(design: Design, recordings: Iterable[Named]) -> dict[str, Group]:
+    hashes: dict[str, Value] = {}
+    decibels: dict[str, dict[str, Value]] = defaultdict(dict)
+    statistics = Statistics()
+    for name, air, bone, clean in recordings:
+        fixed = enhance_samples(air, bone, design)
+        hashes[name] = output_hash(fixed)
+        decibels["output SQNR"][name] = round(scores.sqnr(enhance_samples(air, bone, design, "float"), fixed), 2)
+        if clean is not None:
+            decibels["SI-SDR"][name] = round(scores.si_sdr(clean, fixed), 2)
+        for _, traces in trace_blocks(design, air, bone):
+            statistics.add(design, traces)
+
+    saturations: dict[str, Value] = {"in all": sum(each.saturations for each in statistics.values())}
+    for (stage, signal), each in statistics.items():
+        if each.own_sqnr_db is not None:
+            decibels[f"SQNR of stage {stage}"][signal] = round(each.own_sqnr_db, 2)
+        if each.saturations:
+            saturations[f"{signal} in stage {stage}"] = each.saturations
+    return {
+        "output hash": Group(hashes),
+        **{title: Group(values, TOLERANCE_DB, "dB") for title, values in decibels.items()},
+        "unintended saturations": Group(saturations),
+    }
+
+
+def _measure_firmware(pipeline: Pipeline, board: str) -> dict[str, Group]:
+    scenes = exact_scenes(pipeline.sample_rate)
+    ends = {name: round(seconds * pipeline.sample_rate) for name, seconds in FIRMWARE_SECONDS.items()}
+    stimuli = [Stimulus(name, scenes[name].air[:end], scenes[name].bone[:end]) for name, end in ends.items()]
+    result = verify_design(pipeline, stimuli, Build(board))
+    groups = {"output": Group({"equals the simulator's": result.passed})}
+    if costs := result.costs:
+        counts = {"a second": round(costs.mean_per_second, 1), "worst hop": costs.worst_per_hop}
+        sizes = {"state": costs.state_bytes, "stack": costs.stack_bytes}
+        groups[costs.counter] = Group(counts)
+        groups["RAM"] = Group(sizes, unit="bytes")
+        groups["flash"] = Group({"code and tables": costs.flash_bytes or 0}, unit="bytes")
+    return groups
