@@ -4,9 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dspgen.regression import regress as regress
-    from dspgen.profiling import instructions_by_stage as instructions_by_stage
-    from dspgen.report import write_report as write_report
     from dspgen.audio import InputOptions as InputOptions
     from dspgen.build import Build as Build
     from dspgen.build import build_design as build_design
@@ -23,6 +20,9 @@ if TYPE_CHECKING:
     from dspgen.generate import generate_c as generate_c
     from dspgen.instrumenting import instrument as instrument
     from dspgen.network_training import train_network as train_network
+    from dspgen.profiling import instructions_by_stage as instructions_by_stage
+    from dspgen.regression import regress as regress
+    from dspgen.report import write_report as write_report
     from dspgen.scene_folders import make_scenes as make_scenes
     from dspgen.simulation import simulate as simulate
     from dspgen.training import train as train

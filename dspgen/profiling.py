@@ -30,7 +30,9 @@ def instructions_by_stage(
     """
     pipeline, build = as_pipeline(design), build or Build()
     board = build.load_board()
-    streams = whole_streams(pipeline, [synthetic_speech(pipeline.sample_rate)] if stimuli is None else stimuli)
+    streams = whole_streams(
+        pipeline, [synthetic_speech(pipeline.sample_rate)] if stimuli is None else stimuli
+    )
     rows = rows_of_functions(pipeline.sources(build.target or board.target))
     totals: Counter[str] = Counter()
     with temporary_firmware(pipeline, build) as firmware:

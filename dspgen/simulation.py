@@ -49,7 +49,10 @@ def simulate(
     design, names = design or load_design(), named_recordings(inputs, options)
     cleans = dict(zip(names, clean_files(names, clean), strict=True))
     if report:
-        from dspgen.report import check_report_output, write_report  # imports matplotlib and the firmware tools
+        from dspgen.report import (
+            check_report_output,
+            write_report,
+        )  # imports matplotlib and the firmware tools
 
         check_report_output(report, force=force, inputs=names)
     compile_simulator()

@@ -15,9 +15,9 @@ from dspgen.cli.evaluate import evaluate
 from dspgen.cli.firmware import build, flash
 from dspgen.cli.generate import generate
 from dspgen.cli.init import init
+from dspgen.cli.regress import regress
 from dspgen.cli.scenes import scenes
 from dspgen.cli.simulate import simulate
-from dspgen.cli.regress import regress
 from dspgen.cli.train import train
 from dspgen.cli.verify import verify
 from dspgen_sim.errors import DspgenError

@@ -53,8 +53,12 @@ def regress(
         sections = []
         for name in [settings.profile] if "profile" in settings.model_fields_set else STAGES:
             design = options.design(config, overrides, name)
-            sections += regression.enhancer_sections(design, chosen, inputs or (), clean=clean, options=reading)
-        result = regression.regress(sections, baseline, update=update, force=force, strict=strict or bool(boards))
+            sections += regression.enhancer_sections(
+                design, chosen, inputs or (), clean=clean, options=reading
+            )
+        result = regression.regress(
+            sections, baseline, update=update, force=force, strict=strict or bool(boards)
+        )
     except DspgenError as error:
         reports.write_error(error)  # or CI would read an earlier run's pass
         raise
@@ -75,5 +79,8 @@ def _print_result(result: "Regression") -> None:
         print(f"{'new' if is_new else 'MOVED' if moved else 'same':5}  {section}")
         for group, (first, *others) in moved.items():
             if not is_new or first.after is False:
-                print(typer.format_filename(f"{'':7}{group}: {first}") + f" (and {len(others)} more)" * bool(others))
+                print(
+                    typer.format_filename(f"{'':7}{group}: {first}")
+                    + f" (and {len(others)} more)" * bool(others)
+                )
     print(typer.format_filename("\n".join([*result.remarks, result.verdict])))

@@ -34,7 +34,9 @@ def read_baseline(path: Path) -> Baseline:
         reason = f"{'.'.join(map(str, problem['loc'])) or 'the file'}: {problem['msg']}"
     except (ValueError, RecursionError) as error:
         reason = str(error)
-    raise DspgenError(f"{path} is not a baseline that this dspgen reads ({reason}): --update --force replaces it")
+    raise DspgenError(
+        f"{path} is not a baseline that this dspgen reads ({reason}): --update --force replaces it"
+    )
 
 
 def write_baseline(path: Path, ziglang: str, sections: dict[str, Figures]) -> None:

@@ -52,7 +52,9 @@ def regress(
     compile_simulator()
     results = map_parallel(_measure, runnable, "Measuring", processes=True)
     measured = {section.name: groups for section, groups in zip(runnable, results, strict=True)}
-    changes = [each for name, groups in measured.items() for each in _changes(name, stored.get(name, {}), groups)]
+    changes = [
+        each for name, groups in measured.items() for each in _changes(name, stored.get(name, {}), groups)
+    ]
 
     notes, compiler = [], version("ziglang")
     if left_out := [name for name in stored if name not in measured and name not in skipped]:
@@ -81,6 +83,8 @@ def _changes(section: str, stored: Figures, groups: Mapping[str, Group]) -> Iter
         before: Mapping[str, Value] = stored.get(title, {})
         for name in {**group.values, **before}:
             change = Change(section, title, name, before.get(name), group.values.get(name), group.unit)
-            moved = change.before != change.after if change.step is None else abs(change.step) > group.tolerance
+            moved = (
+                change.before != change.after if change.step is None else abs(change.step) > group.tolerance
+            )
             if moved or change.after is False:
                 yield change

@@ -78,7 +78,7 @@ class Regression:
 
     @property
     def verdict(self) -> str:
-        moved = f"{len(self.changes):,} figure{'s' * (len(self.changes) != 1)} moved"
+        moved = f"{len(self.changes):,} figure{'s' * (len(self.changes) != 1)} changed"
         if self.updated:
             return f"Wrote {self.baseline}: {moved}."
         if not self.changes:

@@ -1,10 +1,11 @@
 """What is measured: the enhancer on scenes and recordings, and any pipeline's firmware on each core."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from dspgen import scores
 from dspgen.audio import InputOptions, Pcm, read_pair
@@ -23,7 +24,7 @@ from dspgen.verify import verify_design
 from dspgen_sim.design import Design
 from dspgen_sim.errors import DspgenError
 from dspgen_sim.exact_scenes import exact_scenes
-from dspgen_sim.instrument import trace_blocks
+from dspgen_sim.instrument import Tap, trace_blocks
 from dspgen_sim.ranges import Statistics
 
 TOLERANCE_DB = 0.1  # the float reference's last bits differ between machines
@@ -108,26 +109,30 @@ def _measure_recordings(
 def _measure_audio(design: Design, recordings: Iterable[Named]) -> dict[str, Group]:
     hashes: dict[str, Value] = {}
     decibels: dict[str, dict[str, Value]] = defaultdict(dict)
-    statistics = Statistics()
+    ratios: dict[Tap, list[float]] = defaultdict(list)
+    saturations: Counter[str] = Counter()
     for name, air, bone, clean in recordings:
         fixed = enhance_samples(air, bone, design)
         hashes[name] = output_hash(fixed)
-        decibels["output SQNR"][name] = round(scores.sqnr(enhance_samples(air, bone, design, "float"), fixed), 2)
+        decibels["output SQNR"][name] = round(
+            scores.sqnr(enhance_samples(air, bone, design, "float"), fixed), 2
+        )
         if clean is not None:
             decibels["SI-SDR"][name] = round(scores.si_sdr(clean, fixed), 2)
+        statistics = Statistics()
         for _, traces in trace_blocks(design, air, bone):
             statistics.add(design, traces)
+        for (stage, signal), each in statistics.items():
+            ratios[stage, signal] += [] if each.own_sqnr_db is None else [each.own_sqnr_db]
+            saturations.update({"in all": each.saturations, f"{signal} in stage {stage}": each.saturations})
 
-    saturations: dict[str, Value] = {"in all": sum(each.saturations for each in statistics.values())}
-    for (stage, signal), each in statistics.items():
-        if each.own_sqnr_db is not None:
-            decibels[f"SQNR of stage {stage}"][signal] = round(each.own_sqnr_db, 2)
-        if each.saturations:
-            saturations[f"{signal} in stage {stage}"] = each.saturations
+    for (stage, signal), values in ratios.items():
+        if values:  # a median, since the loudest scene would outweigh the others in a sum
+            decibels[f"SQNR of stage {stage}"][signal] = round(median(values), 2)
     return {
         "output hash": Group(hashes),
         **{title: Group(values, TOLERANCE_DB, "dB") for title, values in decibels.items()},
-        "unintended saturations": Group(saturations),
+        "unintended saturations": Group({"in all": 0, **+saturations}),
     }
 
 

@@ -128,7 +128,9 @@ def _strips(panel: Axes, signals: list[SignalStatistics], edges: np.ndarray, top
     """A row for each signal: a pale bar for what it can hold, darker where more of its values lie."""
     for row, (signal, top) in enumerate(zip(signals, tops, strict=True)):
         panel.barh(row, top - edges[0], 0.76, edges[0], color=PALE, zorder=0)
-        density = np.ma.masked_array(np.sqrt(signal.histogram / signal.histogram.max()), signal.histogram == 0)
+        density = np.ma.masked_array(
+            np.sqrt(signal.histogram / signal.histogram.max()), signal.histogram == 0
+        )
         panel.pcolormesh(edges, [row - 0.38, row + 0.38], density[None], cmap="Blues", vmin=-0.5, vmax=1)
         if signal.saturations:
             panel.plot(top, row, ">", color=ALARM, clip_on=False)

@@ -108,6 +108,9 @@ def _data_url(kind: str, content: bytes) -> str:
 
 def _render(**context: Any) -> str:
     environment = Environment(
-        loader=PackageLoader("dspgen.report", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+        loader=PackageLoader("dspgen.report", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
     )
     return environment.get_template("page.html.j2").render(context, titles=MEASURE_TITLES, exact_db=EXACT_DB)

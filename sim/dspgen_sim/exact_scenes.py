@@ -55,7 +55,11 @@ def _scene(seed: str, recipe: _Recipe, decimation: int) -> Scene:
     speech = np.pad(_voice(seed, LENGTH - LEAD), (LEAD, 0))
     noise = _noise(f"{seed} noise", recipe.noise) * recipe.noise_percent // 100
     heard = _levelled(_resonate(speech, 900, 1)) + _resonate(noise, 1500, 1) // 10
-    bone = (np.pad(heard, (8, 0))[:LENGTH] + _noise(f"{seed} floor", "hiss") // 50) * recipe.sensor_percent // 100
+    bone = (
+        (np.pad(heard, (8, 0))[:LENGTH] + _noise(f"{seed} floor", "hiss") // 50)
+        * recipe.sensor_percent
+        // 100
+    )
     if recipe.clack:
         bone[2 * RATE : 2 * RATE + 48] += _random(f"{seed} clack", 48) * np.arange(48, 0, -1) // 2
     channels = np.stack([speech + noise, bone, speech])
@@ -87,7 +91,9 @@ def _resonate(samples: Integers, hertz: int, sharpness: int) -> Integers:
 def _voice(seed: str, length: int) -> Integers:
     """Syllables of a hiss and a vowel with a falling pitch. Every fourth is a pause."""
     time, syllables = np.arange(SYLLABLE - FRICATIVE, dtype=np.int64), []
-    for number, (pitch, vowel, loudness) in enumerate(abs(_random(seed, 3 * length // SYLLABLE)).reshape(-1, 3)):
+    for number, (pitch, vowel, loudness) in enumerate(
+        abs(_random(seed, 3 * length // SYLLABLE)).reshape(-1, 3)
+    ):
         turns = np.cumsum(110 + pitch % 100 - time // 160) // RATE
         sound = np.diff(turns, prepend=0) << 20
         for hertz in VOWELS_HZ[vowel % len(VOWELS_HZ)]:

@@ -1,0 +1,176 @@
+import hashlib
+import inspect
+import json
+import re
+from functools import partial
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import dspgen
+from dspgen.audio import write_audio
+from dspgen.pipeline import as_pipeline
+from dspgen.regression import Group, Section, core_boards, enhancer_sections, firmware_sections
+from dspgen_sim.exact_scenes import exact_scenes
+from dspgen_sim.fixed import pipeline, synthesis
+
+QUICK = ("regress", "--profile", "robust", "--board", "none")
+
+
+@pytest.fixture(scope="module")
+def baseline(tmp_path_factory):
+    path = tmp_path_factory.mktemp("regress") / "baseline.json"
+    dspgen.regress(enhancer_sections(dspgen.load_design(), boards=[]), path, update=True)
+    return path
+
+
+def moved(design, baseline):
+    result = dspgen.regress(enhancer_sections(design, boards=[]), baseline)
+    assert not result.passed
+    return {(change.group, change.name): change for change in result.changes}
+
+
+def mutate_synthesis(monkeypatch, pattern, replacement):
+    """Give the simulator an edited last stage, compiled apart so that the others need not be."""
+    source, count = re.subn(pattern, replacement, inspect.getsource(synthesis))
+    assert count
+    edited = {}
+    exec(source, edited)
+    compiled = pipeline._run
+
+    def run(constants, state, air, bone, output, first, end):
+        hop, last = constants[0].hop, constants[0].stage_count - 1
+        for part in (slice(start, start + hop) for start in range(0, len(air), hop)):
+            compiled(constants, state, air[part], bone[part], output[part], first, min(end, last))
+            if end > last:
+                edited["synthesis"](constants[0], state[0])
+                output[part] = state[0].output[:hop]
+
+    monkeypatch.setattr(pipeline, "_run", run)
+
+
+def test_an_edit_that_changes_no_bit_passes(baseline, monkeypatch):
+    mutate_synthesis(monkeypatch, r"\bspectrum\b", "scaled")
+    assert dspgen.regress(enhancer_sections(dspgen.load_design(), boards=[]), baseline).passed
+
+
+def test_a_changed_rounding_is_caught(baseline, monkeypatch):
+    mutate_synthesis(monkeypatch, r" \+ \(1 << \(OVERLAP_GUARD_BITS - 1\)\)", "")
+    changes = moved(dspgen.load_design(), baseline)
+    assert changes["SQNR of stage synthesis", "output"].step < -1
+    assert {group for group, _ in changes if "stage" in group} == {"SQNR of stage synthesis"}
+
+
+def test_a_dropped_guard_bit_is_caught(baseline, monkeypatch):
+    mutate_synthesis(monkeypatch, r"(?=\nWINDOW_Q =)", "\nOVERLAP_GUARD_BITS -= 1")
+    changes = moved(dspgen.load_design(), baseline)
+    assert changes["SQNR of stage synthesis", "overlap"].step < -1
+    assert ("output hash", "-60 dBFS in hiss") in changes
+
+
+@pytest.mark.parametrize(("error", "stage_named"), [(1, False), (1024, True)])
+def test_a_wrong_table_entry_is_caught(baseline, error, stage_named):
+    design = dspgen.load_design()
+    design.tables["air_window"][100] += error
+    groups = {group for group, _ in moved(design, baseline)}
+    assert groups >= {"design", "output hash"} and ("SQNR of stage analysis" in groups) == stage_named
+
+
+def test_firmware_costs_are_held_exactly_and_wrong_firmware_is_never_accepted(tmp_path):
+    path, right = tmp_path / "baseline.json", as_pipeline(None)
+    dspgen.regress(firmware_sections(right, ["emulated"]), path, update=True)
+    stored = json.loads(path.read_text())
+    stored["sections"]["robust on cortex-m4"]["instructions"]["worst hop"] -= 1
+    path.write_text(json.dumps(stored))
+    (change,) = dspgen.regress(firmware_sections(right, ["emulated"]), path).changes
+    assert str(change).startswith("worst hop rose by 1, from")
+
+    design = dspgen.load_design()
+    design.tables["sigmoid_table"][500:520] += 100  # only the C takes this copy
+    result = dspgen.regress(firmware_sections(as_pipeline(design), ["emulated"]), path, update=True)
+    assert not result.passed and "equals the simulator's is false" in map(str, result.changes)
+    assert json.loads(path.read_text()) == stored
+
+
+def test_the_command_names_the_stage_and_writes_its_reports(run_command, baseline):
+    command = (*QUICK, "--baseline", baseline, "--junit=r.xml", "--summary=r.md")
+    assert run_command(*command)[0] == 0
+    assert "| robust | unchanged |" in Path("r.md").read_text()
+    assert not ElementTree.parse("r.xml").findall(".//failure")
+
+    status, output, _ = run_command(*command, "--set", "precision.lut_bits=3")
+    assert status == 1 and re.search(r"SQNR of stage gain: \w+ fell by [\d.]+ dB, from", output)
+    assert "| robust | SQNR of stage gain | gain | fell by" in Path("r.md").read_text()
+    assert (
+        ElementTree.parse("r.xml").find(".//testcase[@name='robust: SQNR of stage gain']/failure") is not None
+    )
+
+    assert run_command(*command, "--set", "lut=3")[0] == 2
+    assert ElementTree.parse("r.xml").findall(".//error") and "could not run" in Path("r.md").read_text()
+
+
+def test_users_recordings_are_held_by_name(run_command, short_scene):
+    pair = np.stack([short_scene.air, short_scene.bone], axis=1)[:16_000]
+    write_audio("takes/a|<b>.wav", pair, 16_000)
+    write_audio("clean/a|<b>.wav", short_scene.clean[:16_000], 16_000)
+    assert run_command(*QUICK, "takes", "--clean=clean", "--update")[0] == 0
+    write_audio("takes/a|<b>.wav", pair // 2, 16_000, force=True)
+    status, output, _ = run_command(*QUICK, "takes", "--clean=clean", "--json", "--summary=r.md")
+    assert status == 1 and {each["section"] for each in json.loads(output)["changes"]} == {
+        "robust on recordings"
+    }
+    assert r"| output hash | a\|\<b\>.wav | changed from" in Path("r.md").read_text()
+
+
+def test_files_that_are_not_its_own_are_left_alone(run_command):
+    assert "--update` writes one" in run_command(*QUICK)[2]
+    for content in ("<<<<<<< HEAD", "[]", '{"format": "dspgen baseline", "format_version": 2}'):
+        Path("mine").write_text(content)
+        status, _, errors = run_command(*QUICK, "--update", "--baseline=mine")
+        assert status == 2 and "not a baseline" in errors
+        assert "already exists" in run_command(*QUICK, "--summary=mine")[2]
+        assert "not an input" in run_command(*QUICK, "--baseline=mine", "--junit=mine", "--force")[2]
+        assert Path("mine").read_text() == content
+
+
+def section(name, missing=None, **values):
+    return Section(name, partial(dict, figures=Group(values, tolerance=0.1)), missing)
+
+
+def test_any_pipeline_can_add_a_section(tmp_path):
+    check = partial(dspgen.regress, baseline=tmp_path / "baseline.json")
+    check([section("a", level=1.0, gone=1), section("b", word="x")], update=True)
+    assert check([section("a", level=1.1, gone=1)]).notes == ["In the baseline but not run: b."]
+    assert list(map(str, check([section("a", level=1.25, fresh=2)]).changes)) == [
+        *("level rose by 0.25, from 1.0 to 1.25", "fresh is new, at 2", "gone is gone, from 1")
+    ]
+    assert check([section("a", level=2.0)], update=True).passed
+    assert check([section("a", level=2.0), section("b", word="x")]).passed
+
+    lacking = [section("a", level=2.0), section("b", "no QEMU")]
+    assert check(lacking).passed and check(lacking).remarks == ["Skipped b: no QEMU."]
+    with pytest.raises(dspgen.DspgenError, match="cannot run b: no QEMU"):
+        check(lacking, strict=True)
+
+
+def test_every_core_is_covered_and_a_missing_emulator_is_noticed(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    sections = firmware_sections(as_pipeline(None))
+    cores = {path.stem for path in (Path(__file__).parents[1] / "firmware" / "cores").iterdir()}
+    assert {each.name.removeprefix("robust on ") for each in sections} == cores and len(core_boards()) == len(
+        cores
+    )
+    assert {each.name for each in sections if each.missing} == {"robust on cortex-m55", "robust on hexagon"}
+
+
+@pytest.mark.parametrize(("rate", "digest"), [(16_000, "2753fdcd81533633"), (8000, "9b66741e5fb8ce95")])
+def test_the_scenes_have_the_same_bits_everywhere(rate, digest):
+    scenes = exact_scenes(rate)
+    samples = np.array([(each.air, each.bone, each.clean) for each in scenes.values()], "<i2")
+    assert hashlib.sha256(samples.tobytes()).hexdigest()[:16] == digest
+    assert 20 * np.log10(scenes["-60 dBFS in hiss"].clean[rate // 2 :].std() / 32768) == pytest.approx(
+        -60, abs=1
+    )
+    assert np.mean(scenes["clipped"].air == 32767) > 0.01
