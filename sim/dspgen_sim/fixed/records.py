@@ -29,8 +29,12 @@ def _record_type(shapes: Shapes) -> np.dtype[Any]:
 
 
 def new_record(shapes: Mapping[str, tuple[int, ...]], values: Mapping[str, Any]) -> Record:
-    """A record of 32-bit integers in an array of one. Each value fills the start of its field."""
-    record: Record = np.zeros(1, _record_type(tuple(shapes.items())))
+    """A record of 32-bit integers in an array of one. Each value fills the start of its field.
+
+    Fields are sorted, so that all designs share one type. A second type would not only compile again: numba
+    names record types by order of appearance, so its cache can link one's code to the other's layout.
+    """
+    record: Record = np.zeros(1, _record_type(tuple(sorted(shapes.items()))))
     for name, value in values.items():
         record[name][(0, *map(slice, np.shape(value)))] = value
     return record
