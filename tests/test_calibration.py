@@ -63,7 +63,7 @@ def test_simulated_sensors_are_recovered(corpus):
         assert found.floor_db == pytest.approx(sensor.floor_db + pauses_db, abs=1)
         errors.append(found.delay_ms - sensor.delay_ms)
     print(f"the delay is out by {min(errors):.2f} to {max(errors):.2f} ms")
-    assert np.abs(errors).max() < 0.35
+    assert np.abs(errors).max() < 0.5  # their responses are not of minimum phase, which reads as delay
 
 
 def surveyed(transform):

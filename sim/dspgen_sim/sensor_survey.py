@@ -22,6 +22,7 @@ LEAST_COHERENCE = 0.12
 CLEAR_DB = 3  # of the sensor's speech over its floor, within its bandwidth
 SMOOTHING_BINS = 9
 DELAYS_MS = np.arange(-500, 501) / 50
+PEAK_MS = 0.4
 
 
 def survey(air: Pcm, bone: Pcm) -> Calibration:
@@ -105,6 +106,11 @@ def _delay_and_polarity(cross: Complexes, coherence: Floats, magnitude: Floats) 
     known = np.pad(magnitude[VOICE.start :], (VOICE.start, 1), "edge")  # speech says little of the deep bass
     minimum_phase = np.fft.rfft(2 * np.fft.irfft(np.log(known))[:MAX_BINS], FFT_SIZE).imag[:MAX_BINS]
     excess = coherence / (1.1 - coherence) * np.exp(1j * (np.angle(cross) - minimum_phase))
-    fit = (np.exp(2j * np.pi * np.outer(DELAYS_MS / 1000, HERTZ[VOICE])) @ excess[VOICE]).real
-    best = abs(fit).argmax()
-    return float(DELAYS_MS[best]), float(fit[best])
+    fits = (np.exp(2j * np.pi * np.outer(DELAYS_MS / 1000, HERTZ)) * excess).real
+
+    # The band of the voice chooses among the peaks, and the whole band sharpens the one that it chose.
+    rough = fits[:, VOICE].sum(axis=1)
+    peak = abs(rough).argmax()
+    near = abs(DELAYS_MS - DELAYS_MS[peak]) <= PEAK_MS
+    sharp = fits[near, VOICE.start :].sum(axis=1) * rough[peak]
+    return float(DELAYS_MS[near][sharp.argmax()]), float(rough[peak])
