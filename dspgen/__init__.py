@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from dspgen.config import load_settings as load_settings
     from dspgen.config_writing import settings_to_toml as settings_to_toml
     from dspgen.config_writing import write_settings as write_settings
+    from dspgen.demo import run_demo as run_demo
     from dspgen.enhancer import Enhancer as Enhancer
     from dspgen.enhancer import enhance_samples as enhance_samples
     from dspgen.enhancing import enhance as enhance
@@ -52,6 +53,7 @@ _HOMES = {
     "load_settings": "dspgen.config",
     "measure_design": "dspgen.verify",
     "regress": "dspgen.regression",
+    "run_demo": "dspgen.demo",
     "settings_to_toml": "dspgen.config_writing",
     "simulate": "dspgen.simulation",
     "train": "dspgen.training",

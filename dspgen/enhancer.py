@@ -1,6 +1,8 @@
 """Enhance arrays of samples, whole or as a stream."""
 
 from collections.abc import Iterable, Iterator
+from importlib import import_module
+from types import ModuleType
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +15,7 @@ from dspgen_sim.design import Design
 from dspgen_sim.errors import DspgenError
 
 Engine = Literal["fixed", "float"]
+MAX_SUPPRESSION_DB = 90
 
 
 class Enhancer:
@@ -39,6 +42,7 @@ class Enhancer:
             design.geometry.hop,
             design.geometry.delay,
         )
+        self.engine = engine
         self._model = _model(design, engine)
         self._air = self._bone = np.empty(0, np.int16)
 
@@ -70,6 +74,46 @@ class Enhancer:
             early = max(early - len(output), 0)
         yield self.flush()[early:]
 
+    @property
+    def speech_probability(self) -> float:
+        """Whether the wearer spoke in the last hop, from 0 to 1. In C it is this times 32768."""
+        if self.engine == "float":
+            return float(self._model.state.speech)
+        return int(self._model.signal("speech")) / 32768
+
+    def set_suppression_db(self, decibels: int) -> None:
+        """From the next hop on, attenuate noise by at most this much."""
+        if decibels not in range(MAX_SUPPRESSION_DB + 1):
+            raise DspgenError(
+                f"suppression is a whole number of dB from 0 to {MAX_SUPPRESSION_DB}, not {decibels!r}"
+            )
+        if self.engine == "float":
+            self._model.state.gain_floor = 10 ** (-decibels / 20)
+        else:
+            self._model.signal("gain_floor")[...] = _controls().gain_floor(self.design, int(decibels))
+
+    def set_bypass(self, on: bool) -> None:
+        """While on, the output is the air channel, as much delayed. Learning goes on."""
+        if self.engine == "float":
+            self._model.state.bypass = bool(on)
+        else:
+            self._model.signal("bypass")[...] = bool(on)
+
+    def save_sensor(self) -> bytes:
+        """What has been learned about the sensor: the bytes of the C library's `dspgen_saved_sensor`."""
+        return bytes(_controls().save_sensor(self._simulator()))
+
+    def restore_sensor(self, saved: bytes) -> None:
+        """Take what `save_sensor` or the C library saved with the same design."""
+        _controls().restore_sensor(self._simulator(), saved)
+
+    def _simulator(self) -> Any:
+        if self.engine == "float":
+            raise DspgenError(
+                "sensor memory is in fixed point, so only the fixed engine saves and restores it"
+            )
+        return self._model
+
 
 def enhance_samples(
     air: ArrayLike, bone: ArrayLike, design: Design | None = None, engine: Engine = "fixed"
@@ -81,6 +125,10 @@ def enhance_samples(
 def compile_simulator() -> None:
     """Compile or load it now, so that worker processes do not each compile it."""
     Enhancer().flush()
+
+
+def _controls() -> ModuleType:
+    return import_module("dspgen.controls")  # imports numba, which the float engine does without
 
 
 def _model(design: Design, engine: Engine) -> Any:

@@ -9,6 +9,7 @@ import typer
 
 from dspgen.cli import asr
 from dspgen.cli.calibrate import calibrate
+from dspgen.cli.demo import demo
 from dspgen.cli.doctor import doctor
 from dspgen.cli.enhance import enhance
 from dspgen.cli.evaluate import evaluate
@@ -31,6 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(demo)
 app.command()(enhance)
 app.command()(simulate)
 app.command()(init)

@@ -106,7 +106,7 @@ def progress_bar() -> Iterator["Progress"]:
     with progress.Progress(
         *columns, *left, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
     ) as bar:
-        task = bar.add_task("Building", total=None)
+        task = bar.add_task("Preparing", total=None)
 
         def show(doing: str, done: int, total: int) -> None:
             if done <= 1:

@@ -15,6 +15,13 @@ def generate(
     target: Annotated[
         str, typer.Option(metavar="NAME", help="portable, or a core to tune for, such as cortex-m4.")
     ] = "portable",
+    self_test: Annotated[
+        bool, typer.Option("--self-test", help="Add known-answer vectors, to check any compiler's build.")
+    ] = False,
+    measure: Annotated[
+        str | None,
+        typer.Option(metavar="BOARD", help="Put costs from this board's emulator in the integration guide."),
+    ] = None,
     config: options.Config = None,
     overrides: options.Set = None,
     profile: options.Profile = None,
@@ -22,10 +29,16 @@ def generate(
     as_json: options.Json = False,
 ) -> None:
     """Write the enhancer as a C library."""
-    from dspgen.generate import generate_c
+    from dspgen.generate import Measured, generate_c
 
-    design = options.design(config, overrides, profile, simulates=False)
-    written = generate_c(output, design, target, force=force)
+    design = options.design(config, overrides, profile, simulates=self_test)
+    measured = None
+    if measure:
+        from dspgen.build import Build
+        from dspgen.verify import measure_design
+
+        measured = Measured(Path(measure).name, measure_design(design, Build(measure, target=target)))
+    written = generate_c(output, design, target, self_test=self_test, measured=measured, force=force)
     if as_json:
         print(json.dumps(asdict(written) | {"folder": str(output), "design_hash": f"{design.hash:016x}"}))
     else:
