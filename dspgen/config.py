@@ -1,6 +1,7 @@
 """From dspgen.toml, --set and --profile to a design."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -45,6 +46,8 @@ def load_settings(
     for key, value in values.items():
         if isinstance(value, bool):  # pydantic would take it for 0 or 1
             raise DspgenError(f"bad setting {key}: it is not true or false")
+        if isinstance(value, str) and key not in PATH_KEYS and re.fullmatch(r"[0-9]{1,9}", value):
+            value = int(value)  # a number in quotes
         section, _, name = key.rpartition(".")
         (nested.setdefault(section, {}) if section else nested)[name] = value
     try:
@@ -108,7 +111,7 @@ def _read(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise DspgenError(f"{path} is not valid TOML: {error}") from None
 
-    if (version := document.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+    if str(version := document.get("format_version", FORMAT_VERSION)) != str(FORMAT_VERSION):
         raise DspgenError(f"{path} has format_version = {version!r}, and this dspgen reads {FORMAT_VERSION}")
 
     values: dict[str, Any] = {}

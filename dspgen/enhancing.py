@@ -43,7 +43,8 @@ def enhance(
     names = named_recordings(given, options)
     to_folder = len(given) > 1 or given[0].is_dir() or _names_a_folder(output)
     targets = _targets_in(Path(output), names) if to_folder else [Path(output)]
-    sources = {_identity(path): path for path in [*names, *filter(None, [options and options.bone])]}
+    bones = [options.bone] if options and options.bone else []
+    sources = {_identity(path): path for path in [*names, *bones]}
     for target in targets:
         same = sources.get(_identity(target))
         check_output(target, force=force, inputs=[same] if same else [])

@@ -20,7 +20,7 @@ def test_set_wins_over_the_file_and_profile_over_both(tmp_path):
 
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     config = tmp_path / "dspgen.toml"
-    config.write_bytes(b"\xef\xbb\xbf[Precision]\r\nLUT-bits = 5\r\n")
+    config.write_bytes(b"\xef\xbb\xbf[Precision]\r\nLUT-bits = 5\r\nspectrum_bits = '16'\r\n")
     assert load_settings(config) == load_settings(overrides="precision.lut_bits = 5")
 
 

@@ -57,7 +57,7 @@ def test_the_length_of_a_block_changes_nothing(short_scene, monkeypatch):
 def test_an_error_is_charged_to_the_stage_that_makes_it(short_scene):
     coarse = dspgen.load_design(overrides={"precision.mixture_bits": 8})
     before, after = (
-        dspgen.instrument(short_scene.air, short_scene.bone, design, keep=[], budget=True)
+        dspgen.instrument(short_scene.air, short_scene.bone // 8, design, keep=[], budget=True)
         for design in (None, coarse)
     )
     assert after.budget_db["gain"] < before.budget_db["gain"] - 6

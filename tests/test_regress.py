@@ -52,7 +52,7 @@ def mutate_synthesis(monkeypatch, pattern, replacement):
 
 
 def test_an_edit_that_changes_no_bit_passes(baseline, monkeypatch):
-    mutate_synthesis(monkeypatch, r"\bspectrum\b", "scaled")
+    mutate_synthesis(monkeypatch, r"\bWINDOW_Q\b", "RENAMED_Q")
     assert dspgen.regress(enhancer_sections(dspgen.load_design(), boards=[]), baseline).passed
 
 

@@ -36,7 +36,7 @@ class ErrorBudget:
 
     def _disturbed(self, stage: str, inputs: Pcm, traces: dict[str, Trace]) -> Floats:
         model = self._models[stage]
-        state, output = vars(model.state), np.empty(inputs[:, 0].shape)
+        state, output = model.state.__dict__, np.empty(inputs[:, 0].shape)
         errors = {name: _rounding_error(trace) for name, trace in traces.items()}
         # An error must not push a probability or a weight below zero.
         unsigned = {

@@ -85,7 +85,7 @@ class _Tracer:
         self._written = [written_by(design, stage) for stage in design.stages]
         self._fixed_before = {name: decode(self._simulator, name) for name in design.signals}
         self._alone_before = {name: np.copy(value) for name, value in vars(self._alone.state).items()}
-        vars(self._shadow.state).update({name: value.copy() for name, value in self._fixed_before.items()})
+        self._shadow.state.__dict__.update({name: value.copy() for name, value in self._fixed_before.items()})
 
     def trace(self, inputs: Pcm) -> dict[Tap, Trace]:
         design, integers = self._design, self._run_simulator(inputs)
@@ -132,7 +132,7 @@ class _Tracer:
         self, model: Reference, inputs: Pcm, fixed: list[dict[str, Values]] | None
     ) -> list[dict[str, Values]]:
         """For each stage, what it writes. With `fixed`, the next stage is given that instead."""
-        state = vars(model.state)
+        state = model.state.__dict__
         records = [
             {name: np.empty((len(inputs), *np.shape(state[name])), self._kind(name)) for name in names}
             for names in self._written
