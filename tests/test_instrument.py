@@ -55,10 +55,11 @@ def test_the_length_of_a_block_changes_nothing(short_scene, monkeypatch):
 
 
 def test_an_error_is_charged_to_the_stage_that_makes_it(short_scene):
-    coarse = dspgen.load_design(overrides={"precision.mixture_bits": 8})
+    wrong = dspgen.load_design()
+    wrong.tables["band_bias"] += 256  # which only the gain stage reads
     before, after = (
         dspgen.instrument(short_scene.air, short_scene.bone // 8, design, keep=[], budget=True)
-        for design in (None, coarse)
+        for design in (None, wrong)
     )
     assert after.budget_db["gain"] < before.budget_db["gain"] - 6
     assert after.budget_db["analysis"] == pytest.approx(before.budget_db["analysis"], abs=0.5)
