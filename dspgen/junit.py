@@ -40,13 +40,20 @@ def write_junit(
     for check in checks:
         case = TestCase(_printable(check.name), _printable(suite_name), round(check.seconds, 3))
         problems = ((Failure, check.failure), (Error, check.error), (Skipped, check.skipped))
-        case.result = [kind(_printable(text)) for kind, text in problems if text is not None]
+        case.result = [_problem(kind, text) for kind, text in problems if text is not None]
         suite.add_testcase(case)
     report = JUnitXml("dspgen")
     report.add_testsuite(suite)
-    report.update_statistics()
+    report.update_statistics()  # type: ignore[no-untyped-call]
     with atomic_output(path, force=force or _is_own_report(Path(path)), inputs=inputs) as temporary:
         report.write(str(temporary), pretty=True)
+
+
+def _problem(kind: type[Failure | Error | Skipped], text: str) -> Failure | Error | Skipped:
+    """The text is the body too, since an attribute may lose its line breaks."""
+    problem = kind(_printable(text))
+    problem.text = _printable(text)
+    return problem
 
 
 def _is_own_report(path: Path) -> bool:

@@ -10,7 +10,7 @@
 typedef struct {
     size_t size;
     int overflowed;
-    uint8_t bytes[16384u + 256u * TRACE_RECORD_HEADER_SIZE];
+    uint8_t bytes[32768u + 256u * TRACE_RECORD_HEADER_SIZE];
 } trace_records;
 
 extern trace_records agent_records;

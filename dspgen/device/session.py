@@ -96,7 +96,7 @@ class Device:
         with self._started():
             total = self._word(Kind.TRACE, TRACE_RANGE.pack(0, 0), identity)
             if total == TRACE_OVERFLOWED:
-                raise DeviceError("the library traced more in one hop than the firmware holds (16 KB)")
+                raise DeviceError("the library traced more in one hop than the firmware holds (32 KB)")
             requests = []
             for offset in range(0, total, identity.trace_chunk):
                 size = min(identity.trace_chunk, total - offset)

@@ -43,7 +43,7 @@ class Mismatch:
     def __str__(self) -> str:
         lines = [
             f"The output differs at {self.output}.",
-            self.origin and f"It begins at {self.origin}.",
+            f"It begins at {self.origin}." if self.origin else None,
             self.note,
         ]
         return "\n".join(filter(None, lines))

@@ -4,11 +4,13 @@ import shutil
 import socket
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from dspgen.audio import write_audio
 from dspgen.device import connect, find_port, flash, flashing, load_board, ports
 from dspgen.device.tools import run_tool
 from dspgen_sim.errors import DspgenError
@@ -147,3 +149,18 @@ def test_no_port_is_guessed(monkeypatch):
     plugged.append(port(4, 0x0483))
     with pytest.raises(DspgenError, match=r"one of: COM3 \(USB\), COM4"), connect(board, None):
         pass
+
+
+def test_commands_flash_verify_and_put_the_release_image_back_after_tracing(run_command, need, short_scene):
+    write_audio("clip.wav", np.stack([short_scene.air, short_scene.bone], axis=1)[8000:8480], 16000)
+    run_command("generate", "-o", "edited", "--target", "cortex-m4")
+    source = Path("edited/src/dspgen.c")
+    source.write_text(source.read_text().replace("hop, out);", "hop, out); out[3] ^= 1;"))
+    with empty_qemu(need, "netduinoplus2") as (server, port):
+        verify = ["verify", "clip.wav", "--board", "stm32f405", "--port", port]
+        assert run_command("flash", "--board", "stm32f405", "--gdb-server", server)[0] == 0
+        assert run_command(*verify)[0] == 0
+        status, printed, _ = run_command(*verify, "--flash", "--gdb-server", server, "--library", "edited")
+        assert status == 1
+        assert "hop 0, stage synthesis, signal output, element 3" in printed
+        assert "add --flash" in run_command(*verify)[1]

@@ -44,11 +44,11 @@ def with_more_records(echo, count, size):
 
 
 def test_largest_trace_fits(echo):
-    _, records = traced_hop(echo, with_more_records(echo, 4, 3936))
-    assert sum(len(data) for _, data in records) == 16384
-    assert records[-4:] == [(signal, bytes([signal]) + bytes(3935)) for signal in range(4)]
+    _, records = traced_hop(echo, with_more_records(echo, 8, 4016))
+    assert sum(len(data) for _, data in records) == 32768
+    assert records[-8:] == [(signal, bytes([signal]) + bytes(4015)) for signal in range(8)]
 
 
 def test_too_large_a_trace_is_reported(echo):
     with pytest.raises(DeviceError, match="more in one hop than"):
-        traced_hop(echo, with_more_records(echo, 5, 4096))
+        traced_hop(echo, with_more_records(echo, 9, 4096))
