@@ -49,12 +49,24 @@ def rows_of_functions(sources: Mapping[str, str]) -> dict[str, str]:
     rows: dict[str, str] = {}
     for path, text in sources.items():
         file = PurePosixPath(path)
-        stage = file.stem.removeprefix(DEFAULT_PREFIX) if file.stem.startswith(DEFAULT_PREFIX) else TOP_ROW
         definitions = DEFINITION.findall(text)
         is_stage = any(name == file.stem for _, name in definitions)
         for static, name in definitions:
-            row = SHARED_ROW if file.suffix == ".h" else stage
+            row = _row_of_helper(name, sources) if file.suffix == ".h" else _row_of_file(path)
             if is_stage and not static and name != file.stem:
                 row = name.removeprefix(DEFAULT_PREFIX)
             rows[name] = row if rows.get(name, row) == row else SHARED_ROW
     return rows
+
+
+def _row_of_file(path: str) -> str:
+    stem = PurePosixPath(path).stem
+    return stem.removeprefix(DEFAULT_PREFIX) if stem.startswith(DEFAULT_PREFIX) else TOP_ROW
+
+
+def _row_of_helper(name: str, sources: Mapping[str, str]) -> str:
+    """A header's function belongs to a C file that is its only caller."""
+    mentions = {path: len(re.findall(rf"\b{name}\(", text)) for path, text in sources.items()}
+    callers = [path for path, count in mentions.items() if count and path.endswith(".c")]
+    alone = len(callers) == 1 and sum(mentions.values()) == mentions[callers[0]] + 1
+    return _row_of_file(callers[0]) if alone else SHARED_ROW

@@ -137,13 +137,14 @@ def test_code_that_stages_share_has_its_own_row():
             "src/dspgen.c": "void dspgen_process(int x)\n{\n    dspgen_a(x);\n}",
             "src/dspgen_a.c": "static int own(int x,\n  int y)\n{\n}\nstatic void twin(void) {}\n"
             "void dspgen_powers(void)\n{\n}\nvoid dspgen_a(int x)\n{\n}",
-            "src/dspgen_fft.c": "static void twin(void) {}\nint dspgen_real_fft(void)\n{\n}",
+            "src/dspgen_fft.c": "static void twin(void) {}\nint dspgen_real_fft(void)\n{\n turn();\n}",
+            "src/dspgen_arch.h": "static inline void turn(void) {}",
             "src/dspgen_ops.h": "void dspgen_a(int x);\nstatic inline int add(int x) { return x; }",
         }
     )
     assert rows == {
         **{"dspgen_process": "top level", "own": "a", "dspgen_a": "a", "dspgen_powers": "powers"},
-        **{"dspgen_real_fft": "fft", "twin": "shared helpers", "add": "shared helpers"},
+        **{"dspgen_real_fft": "fft", "turn": "fft", "twin": "shared helpers", "add": "shared helpers"},
     }
 
 

@@ -15,6 +15,7 @@ from dspgen_sim.errors import DspgenError
 from dspgen_sim.signals import STAGES
 
 DEFAULT_BASELINE = Path("dspgen-baseline.json")
+MOST_NAMED = 3
 
 
 def regress(
@@ -58,7 +59,8 @@ def regress(
 
     notes, compiler = [], version("ziglang")
     if left_out := [name for name in stored if name not in measured and name not in skipped]:
-        notes.append(f"In the baseline but not run: {', '.join(left_out)}.")
+        more = f" and {len(left_out) - MOST_NAMED} more" * (len(left_out) > MOST_NAMED)
+        notes.append(f"In the baseline but not run: {', '.join(left_out[:MOST_NAMED])}{more}.")
     if old and changes and old.ziglang != compiler:
         notes.append(f"The baseline was built with ziglang {old.ziglang}, and this is {compiler}.")
     update = update and not any(change.after is False for change in changes)
