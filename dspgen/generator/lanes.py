@@ -39,7 +39,18 @@ def scalar(code: str) -> str:
         code = code[: call.start()] + plain + code[end:]
     for pattern, replacement in _WORDS:
         code = re.sub(pattern, replacement, code)
-    return re.sub(r"( \* LANES|(?<=\+ )LANES)\b", lambda word: "" if "*" in word[0] else "1", code)
+    return _aligned(re.sub(r" \* LANES\b", "", code).replace("+ LANES", "+ 1"))
+
+
+def _aligned(code: str) -> str:
+    """Start each line that continues a bracket under that bracket's contents."""
+    lines: list[str] = []
+    columns: list[int] = []
+    for line in code.split("\n"):
+        lines.append(" " * columns[-1] + line.lstrip() if columns else line)
+        for bracket in re.finditer(r"[()]", lines[-1]):
+            columns = [*columns, bracket.end()] if bracket[0] == "(" else columns[:-1]
+    return "\n".join(lines)
 
 
 def _arguments(code: str, start: int) -> tuple[list[str], int]:
