@@ -13,7 +13,7 @@ from dspgen_sim.limits import EM_STEPS, VOICE_BINS
 from dspgen_sim.network import LAYERS
 from dspgen_sim.tuning import FRACTION_BITS
 
-_LIMITS = {"voice_first": VOICE_BINS[0], "voice_end": VOICE_BINS[1]}
+_LIMITS = {"voice_first": VOICE_BINS[0], "voice_end": VOICE_BINS[1], "level_fall": limits.LEVEL_FALL}
 
 
 def _tables(design: Design, target: str) -> list[CTable]:

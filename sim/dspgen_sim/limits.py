@@ -6,6 +6,7 @@ EXCESS_CAP = 8  # the most octaves that one bin adds to a mean excess
 RATIO_CAP = 8  # likewise to a likelihood
 LEAST_COHERENCE = -16
 LEAK_LEVEL_GAP = 10  # G's sums weigh each hop by its air level, unless the sensor's is this far above
+LEVEL_FALL = 4  # in Q10 octaves a hop: how fast the loudest recent level is forgotten
 EM_STEPS = 3
 MOST_HOPS = 32767
 
@@ -20,4 +21,3 @@ REBUILD_OUTPUTS = NETWORK_BANDS + 3 * SLOPES
 OUTPUTS = REBUILD_OUTPUTS + NETWORK_BANDS // 2
 REBUILT_BINS = 96
 REBUILD_KNEE = 3  # the sensor fills in more as the gain's logit falls, down to minus this
-LEVEL_FALL = 4  # in Q10 octaves a hop: how fast the loudest recent level is forgotten

@@ -105,6 +105,9 @@ SIGNALS = (
     Signal("air_base", "voicing", LONG_LOG, "", "The least recent SNR of the air", "state"),
     Signal("evidence", "voicing", LONG_UNIT, "", "Evidence that the sensor works", "sensor"),
     Signal("trust", "voicing clack", LONG_UNIT, "", "How far the sensor is relied on in this hop"),
+    Signal("loudest_air", "voicing", LONG_LOG, "", "The air's loudest recent level", "state", LOG_FLOOR),
+    Signal("background", "voicing", LONG_LOG, "", "The air's level in pauses", "state"),
+    Signal("clarity", "voicing", LONG_UNIT, "", "Whether the speech is too clear to need help", "state"),
     Signal("bone_floor", "detector", LONG_LOG, "", "Least recent sensor energy, for start-up", "state"),
 
     *_aged_sums("leak", "B", "quiet hops"),
@@ -147,7 +150,6 @@ SIGNALS = (
     Signal("quiet_hops", "variances", LONG_UNIT, "", "Aged count of quiet hops", "state"),
     Signal("ambient_share", "variances", LOG, "sensor_bins", "σv² / σuv²", "state"),
 
-    Signal("loudest_air", "network", LONG_LOG, "", "The air's loudest recent level", "state", LOG_FLOOR),
     Signal("loudest_bone", "network", LONG_LOG, "", "The sensor's loudest recent level", "state", LOG_FLOOR),
     Signal("band_residual", "network", LOG, SENSED_BANDS, "Mean |Z|² of each band"),
     Signal("features", "network", ACTIVATION, FEATURES, "The network's inputs"),

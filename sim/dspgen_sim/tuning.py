@@ -29,103 +29,109 @@ class Tuning:
     clack_peak_fall: OctaveRate = 0.12
 
     # leakage
-    leak_left: Octaves = -3.31  # what cancelling leaves of |GY|²
+    leak_left: Octaves = -1.3  # what cancelling leaves of |GY|²
+    clear_leak_cut: Octaves = 10.0  # in quiet, G is only noise fitted to noise
 
     # voicing
-    voice_margin: Octaves = 1.76
-    voice_base_rise: OctaveRate = 0.0041
-    voice_base_weight: Weight = 0.27
-    air_base_rise: OctaveRate = 0.025
-    speech_start: Octaves = 0.05
-    speech_slope: Weight = 3.18
-    speech_fall: Rate = 0.067
-    voiced_start: Octaves = 0.3
-    voiced_slope: Weight = 1.22
-    air_margin: Octaves = -0.62
-    air_start: Octaves = 1.02
-    air_slope: Weight = 6.05
-    air_fall: Rate = 0.16
-    evidence_rise: Rate = 0.5
-    doubt_start: Octaves = 1.05  # air activity that the sensor should have shown
+    voice_margin: Octaves = -0.46
+    voice_base_rise: OctaveRate = 0.0071
+    voice_base_weight: Weight = 0.65
+    air_base_rise: OctaveRate = 0.03
+    speech_start: Octaves = 0.63
+    speech_slope: Weight = 1.93
+    speech_fall: Rate = 0.071
+    voiced_start: Octaves = 0.93
+    voiced_slope: Weight = 0.82
+    air_margin: Octaves = -0.93
+    air_start: Octaves = 1.54
+    air_slope: Weight = 1.75
+    air_fall: Rate = 0.1
+    evidence_rise: Rate = 0.056
+    doubt_start: Octaves = 0.81  # air activity that the sensor should have shown
     doubt_slope: Weight = 2.0
-    doubt_rate: Rate = 0.017
-    dead_start: Octaves = 1.56  # how far the sensor is under its own floor
+    doubt_rate: Rate = 0.018
+    dead_start: Octaves = 2.52  # how far the sensor is under its own floor
     dead_slope: Weight = 0.5
-    trust_scale: Weight = 1.96
+    clarity_start: Octaves = 8.6  # of the loudest level over the background
+    clarity_slope: Weight = 0.22
+    background_rise: Rate = 0.058
+    background_fall: Rate = 0.041
+    trust_scale: Weight = 3.4
 
     # transfer
-    leak_aging: Aging = 0.0043
+    leak_aging: Aging = 0.0039
     path_aging: Aging = 0.005  # follows sensor.aging_seconds
-    leak_warm_up: Rate = 0.026
-    leak_significance: Octaves = -9.21  # G fades out under this coherence
-    speech_over_coherent: Octaves = 2.54  # Σ|X|² over the part of Σ|Y|² that is coherent with Z
-    speech_least: Octaves = -1.9  # and its bounds, against Σ|Y|²
-    speech_most: Octaves = 1.26
-    floor_share: Octaves = -0.84  # of the sensor's floor, taken off Σ|Z|²
-    voice_least: Octaves = -3.77
-    voice_bias: Octaves = 2.59
-    path_bias: Octaves = 0.29
-    unexplained_least: Octaves = -1.38
-    unexplained_bias: Octaves = -1.57
-    reliance_start: Octaves = -2.08
-    reliance_slope: Weight = 0.12
-    reliance_warm_up: Rate = 0.37
+    leak_warm_up: Rate = 0.022
+    leak_significance: Octaves = -9.0  # G fades out under this coherence
+    speech_over_coherent: Octaves = 3.68  # Σ|X|² over the part of Σ|Y|² that is coherent with Z
+    speech_least: Octaves = -1.68  # and its bounds, against Σ|Y|²
+    speech_most: Octaves = 1.93
+    floor_share: Octaves = -1.14  # of the sensor's floor, taken off Σ|Z|²
+    voice_least: Octaves = -6.58
+    voice_bias: Octaves = 1.24
+    path_bias: Octaves = 2.07
+    unexplained_least: Octaves = -1.65
+    unexplained_bias: Octaves = -1.79
+    reliance_start: Octaves = -5.17
+    reliance_slope: Weight = 0.07
+    reliance_warm_up: Rate = 0.045
 
     # fusion
     fusion_warm_up: Rate = 0.018
-    fusion_air_bias: Octaves = 0.79
-    fusion_floor_bias: Octaves = -2.58
+    fusion_air_bias: Octaves = 0.89
+    fusion_floor_bias: Octaves = -4.07
 
     # mixture
-    band_noise_bias: Octaves = 1.68
-    least_speech_gain: Octaves = -1.92  # against Σn
-    temperature: Weight = 0.13
+    band_noise_bias: Octaves = 1.92
+    least_speech_gain: Octaves = -2.58  # against Σn
+    temperature: Weight = 0.65
 
     # gain
-    predicted_knee: Octaves = 6.26
-    predicted_slope: Weight = 1.28
-    predicted_least: Octaves = -7.17
-    surge_noise_margin: Octaves = 2.22
-    surge_voice_margin: Octaves = 4.97
-    surge_weight: Weight = -1.82
-    start_bias: Octaves = 3.88
-    start_fade: Rate = 0.031
-    pause_bias: Octaves = -0.72
-    treble_pause_bias: Octaves = 1.42
-    alone_bias: Octaves = 1.05  # `alone` applies as far as the sensor is not trusted
-    alone_activity_bias: Octaves = 0.91
-    mixture_weight: Weight = 0.18
-    alone_mixture_weight: Weight = 0.22
-    memory_weight: Weight = 0.21
-    alone_memory_weight: Weight = 0.33
-    memory_bias: Octaves = 0.56
-    memory_knee: Octaves = 2.91
-    memory_slope: Weight = 1.31
-    present_bias: Octaves = -6.51
-    excess_knee: Octaves = 0.7
-    excess_weight: Weight = -0.37
-    raise_weight: Weight = 0.49
-    lower_weight: Weight = 0.18
+    predicted_knee: Octaves = 3.55
+    predicted_slope: Weight = 1.11
+    predicted_least: Octaves = -8.89
+    surge_noise_margin: Octaves = 2.53
+    surge_voice_margin: Octaves = 4.18
+    surge_weight: Weight = -3.7
+    clear_bias: Octaves = 7.66
+    start_bias: Octaves = 6.53
+    start_fade: Rate = 0.071
+    pause_bias: Octaves = -2.2
+    treble_pause_bias: Octaves = 2.0
+    alone_bias: Octaves = -0.095  # `alone` applies as far as the sensor is not trusted
+    alone_activity_bias: Octaves = 1.64
+    mixture_weight: Weight = 0.1
+    alone_mixture_weight: Weight = 0.35
+    memory_weight: Weight = 0.39
+    alone_memory_weight: Weight = 0.42
+    memory_bias: Octaves = -0.57
+    memory_knee: Octaves = 3.46
+    memory_slope: Weight = 0.93
+    present_bias: Octaves = -8.52
+    excess_knee: Octaves = -2.08
+    excess_weight: Weight = -0.51
+    raise_weight: Weight = 0.67
+    lower_weight: Weight = 0.32
 
     # noise
-    start_rate: Unit = 1.21  # over the hops so far
+    start_rate: Unit = 2.62  # over the hops so far
     air_seed: Octaves = 0.34
-    air_target: Octaves = -0.71
-    group_target: Octaves = -0.24
-    air_rate: Rate = 0.022
-    air_speech_rate: Rate = 0.0057
-    air_least_rate: Rate = 0.00026
-    air_base_rate: Rate = 0.0015  # for each octave of `air_base`
-    air_cap: Octaves = 1.97
-    air_fall_rate: Rate = 0.0029
-    air_gap: Octaves = 3.86
-    bone_seed: Octaves = -4.01
+    air_target: Octaves = -1.26
+    group_target: Octaves = 0.77
+    air_rate: Rate = 0.041
+    air_speech_rate: Rate = 0.0002
+    air_least_rate: Rate = 0.00037
+    air_base_rate: Rate = 0.001  # for each octave of `air_base`
+    air_cap: Octaves = 3.54
+    air_fall_rate: Rate = 0.015
+    air_gap: Octaves = 3.61
+    bone_seed: Octaves = -5.53
     bone_target: Octaves = 0.8
-    bone_rate: Rate = 0.25
-    bone_speech_rate: Rate = 0.0055
-    bone_cap: Octaves = 1.72
-    bone_fall_rate: Rate = 0.25
-    bone_gap: Octaves = 3.16
+    bone_rate: Rate = 0.18
+    bone_speech_rate: Rate = 0.002
+    bone_cap: Octaves = 1.43
+    bone_fall_rate: Rate = 0.1
+    bone_gap: Octaves = 2.88
 
     # calibration
     level_gap: Octaves = 0.0  # the air's level over the sensor's, for speech in quiet; a calibration sets it
@@ -167,5 +173,5 @@ PAPER = Tuning(
 )
 
 # A bias on ξ for the bands whose middle is under each frequency.
-BAND_BIASES = ((94, -10.0), (156, -2.82), (1280, -1.03), (4000, -2.44), (8000, -5.45))
+BAND_BIASES = ((94, -10.0), (156, -2.97), (1280, -0.80), (4000, -2.61), (8000, -5.39))
 TREBLE_HZ = 3250

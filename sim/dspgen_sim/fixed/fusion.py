@@ -6,6 +6,7 @@ from dspgen_sim.fixed.jit import Record, kernel
 from dspgen_sim.fixed.ops import (
     LOG_UNIT,
     OCTAVE,
+    UNIT,
     exp2_int,
     log_unit,
     mul_unit,
@@ -13,7 +14,7 @@ from dspgen_sim.fixed.ops import (
     softplus,
     warmed_up,
 )
-from dspgen_sim.formats import LOGIT_LIMIT
+from dspgen_sim.formats import LOGIT_LIMIT, UNIT_Q
 
 
 @kernel
@@ -23,6 +24,8 @@ def fusion(d: Record, s: Record) -> None:
     copy(s.fused_power, 0, s.air_power, 0, d.cells)
     copy(s.fused_noise, 0, s.air_noise, 0, d.cells)
     confidence = mul_unit(s.trust, warmed_up(s.path_hops, d.fusion_warm_up))
+    if not d.paper:
+        confidence = (confidence * (UNIT - 1 - s.clarity)) >> UNIT_Q
     if confidence == 0:
         return
 

@@ -27,6 +27,7 @@ def _band_logits(d: Record, s: Record) -> None:
     pause = mul_unit(UNIT - s.speech, s.trust)
     offset = (
         mul_unit(d.start_bias, max(UNIT - s.hops * d.start_fade, 0))
+        + mul_unit(d.clear_bias, s.clarity)
         + mul_unit(d.pause_bias, pause)
         + mul_unit(d.alone_bias + mul_unit(d.alone_activity_bias, s.air_activity), UNIT - s.trust)
         + weigh(s.surge, d.surge_weight)

@@ -3,7 +3,7 @@
 from dspgen_sim.fixed.analysis import log_powers
 from dspgen_sim.fixed.complex_ops import add_product, load, store
 from dspgen_sim.fixed.jit import Record, kernel
-from dspgen_sim.fixed.ops import OCTAVE, log_add, saturate16
+from dspgen_sim.fixed.ops import OCTAVE, log_add, mul_unit, saturate16
 
 
 @kernel
@@ -19,7 +19,6 @@ def leakage(d: Record, s: Record) -> None:
             leaked = s.leak_gain[k] + s.bone_noise[k] + d.air_sensor_noise - s.ambient_share[k]
             s.residual_noise[k] = saturate16(log_add(d, s.bone_noise[k], leaked))
     else:
+        left = d.leak_left - mul_unit(d.clear_leak_cut, s.clarity)
         for k in range(d.sensor_bins):
-            s.residual_noise[k] = saturate16(
-                max(s.bone_noise[k], s.leak_gain[k] + s.air_power[k] + d.leak_left)
-            )
+            s.residual_noise[k] = saturate16(max(s.bone_noise[k], s.leak_gain[k] + s.air_power[k] + left))

@@ -33,7 +33,6 @@ from dspgen_sim.limits import (
 
 @kernel
 def _describe(d: Record, s: Record) -> None:
-    s.loudest_air = max(s.air_level, s.loudest_air - LEVEL_FALL)
     s.loudest_bone = max(s.bone_level, s.loudest_bone - LEVEL_FALL)
     for b in range(NETWORK_BANDS):
         s.features[b] = saturate16(s.band_power[b] - s.band_noise[b])

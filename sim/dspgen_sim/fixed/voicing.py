@@ -1,8 +1,18 @@
 """Whether the wearer speaks, and whether the sensor can be trusted to say so."""
 
 from dspgen_sim.fixed.jit import Record, kernel
-from dspgen_sim.fixed.ops import UNIT, mean_excess, mul_unit, ramp, saturate16, weigh
-from dspgen_sim.limits import VOICE_BINS
+from dspgen_sim.fixed.ops import UNIT, blend, mean_excess, mul_unit, ramp, saturate16, weigh
+from dspgen_sim.limits import LEVEL_FALL, VOICE_BINS
+
+
+@kernel
+def _clarity(d: Record, s: Record) -> int:
+    s.loudest_air = max(s.air_level, s.loudest_air - LEVEL_FALL)
+    if s.hops == 0:
+        s.background = s.air_level
+    rate = d.background_rise if s.air_level > s.background else d.background_fall
+    s.background = blend(s.background, s.air_level, mul_unit(rate, s.quiet))
+    return ramp(s.loudest_air - s.background, d.clarity_start, d.clarity_slope)
 
 
 @kernel
@@ -37,3 +47,4 @@ def voicing(d: Record, s: Record) -> None:
     evidence -= mul_unit(evidence, doubt)
     s.evidence = evidence - mul_unit(evidence, ramp(shortfall, d.dead_start, d.dead_slope) >> 1)
     s.trust = mul_unit(min(weigh(s.evidence, d.trust_scale), UNIT), usable)
+    s.clarity = _clarity(d, s)

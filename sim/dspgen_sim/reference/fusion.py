@@ -14,6 +14,8 @@ def fusion(design: Design, s: State) -> None:
     t, fused = design.tuning, slice(design.geometry.fused_bins)
     s.fused_spectrum, s.fused_power, s.fused_noise = map(np.copy, (s.air_spectrum, s.air_power, s.air_noise))
     confidence = s.trust * min(s.path_hops * t.fusion_warm_up, 1.0)
+    if not design.paper:
+        confidence *= 1 - s.clarity
     if confidence == 0:
         return
 

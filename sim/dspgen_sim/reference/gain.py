@@ -46,6 +46,7 @@ def _band_logits(design: Design, s: State) -> None:
     pause = (1 - s.speech) * s.trust
     offset = (
         t.start_bias * max(1 - s.hops * t.start_fade, 0)
+        + t.clear_bias * s.clarity
         + t.pause_bias * pause
         + (t.alone_bias + t.alone_activity_bias * s.air_activity) * (1 - s.trust)
         + t.surge_weight * s.surge

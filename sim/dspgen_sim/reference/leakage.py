@@ -16,4 +16,5 @@ def leakage(design: Design, s: State) -> None:
         s.residual_noise = limit(log_add(s.bone_noise, leaked))
     else:
         # Echoes cannot be cancelled, and rise and fall with the air.
-        s.residual_noise = limit(np.maximum(s.bone_noise, s.leak_gain + s.air_power[:bins] + t.leak_left))
+        left = t.leak_left - t.clear_leak_cut * s.clarity
+        s.residual_noise = limit(np.maximum(s.bone_noise, s.leak_gain + s.air_power[:bins] + left))

@@ -42,9 +42,7 @@ def _layer(design: Design, name: str, inputs: Floats) -> Floats:
 
 def _describe(design: Design, s: State) -> None:
     """Every feature is a ratio, so the levels of the two channels do not matter."""
-    fall = LEVEL_FALL / 2**LOG_Q
-    s.loudest_air = max(s.air_level, s.loudest_air - fall)
-    s.loudest_bone = max(s.bone_level, s.loudest_bone - fall)
+    s.loudest_bone = max(s.bone_level, s.loudest_bone - LEVEL_FALL / 2**LOG_Q)
 
     def band_means(values: Floats) -> Values:
         return np.add.reduceat(values, design.band_bins[:SENSED_BANDS]) / design.band_widths[:SENSED_BANDS]

@@ -1,7 +1,8 @@
 """Whether the wearer speaks, and whether the sensor can be trusted to say so. Every decision is soft."""
 
 from dspgen_sim.design import Design
-from dspgen_sim.limits import VOICE_BINS
+from dspgen_sim.formats import LOG_Q
+from dspgen_sim.limits import LEVEL_FALL, VOICE_BINS
 from dspgen_sim.reference.ops import State, limit, mean_excess, ramp
 
 
@@ -37,3 +38,15 @@ def voicing(design: Design, s: State) -> None:
     s.evidence *= 1 - t.doubt_rate * ramp(air_snr, t.doubt_start, t.doubt_slope) * s.quiet
     s.evidence *= 1 - ramp(shortfall, t.dead_start, t.dead_slope) / 2
     s.trust = min(s.evidence * t.trust_scale, 1.0) * usable
+    s.clarity = _clarity(design, s)
+
+
+def _clarity(design: Design, s: State) -> float:
+    """How far the speech stands above the pauses. Clear speech is left alone."""
+    t = design.tuning
+    s.loudest_air = max(s.air_level, s.loudest_air - LEVEL_FALL / 2**LOG_Q)
+    if s.hops == 0:
+        s.background = s.air_level
+    rate = t.background_rise if s.air_level > s.background else t.background_fall
+    s.background += rate * s.quiet * (s.air_level - s.background)
+    return float(ramp(s.loudest_air - s.background, t.clarity_start, t.clarity_slope))
