@@ -12,6 +12,8 @@ from dspgen.generator.enhancer import enhancer_sources
 from dspgen_sim.arrays import Pcm
 from dspgen_sim.design import Design
 
+FRONT_END_KEY = "front_end"  # among a pipeline's settings: the model, scheme and source of a recognition one
+
 
 class Model(Protocol):
     """A bit-accurate simulator."""
@@ -68,7 +70,7 @@ def as_pipeline(design: Design | Pipeline | None) -> Pipeline:
         sources=partial(enhancer_sources, design),
         simulator=partial(_simulator, design),
         delay=design.geometry.delay,
-        probes=tuple(_probe(design, trace) for trace in layout.traces(design)),
+        probes=probes_of(design),
         settings=_dotted(design.settings.model_dump(mode="json", exclude_defaults=True)),
     )
 
@@ -79,7 +81,11 @@ def _simulator(design: Design) -> Model:
     return Simulator(design)
 
 
-def _probe(design: Design, trace: layout.Trace) -> Probe:
+def probes_of(design: layout.Signals) -> tuple[Probe, ...]:
+    return tuple(_probe(design, trace) for trace in layout.traces(design))
+
+
+def _probe(design: layout.Signals, trace: layout.Trace) -> Probe:
     signal = design.signals[trace.signal]
     number_format = design.format_of(signal)
     units = {"bins": "bin", "cells": "cell", "bands": "band", "components": "component"}

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-import dspgen
 from dspgen.asr.corpus import TEST_FOLDER, Corpus, Entry, open_corpus, read_noises, read_utterances
+from dspgen.asr.training import all_cores
 from dspgen.audio import InputOptions, audio_files
+from dspgen.enhancer import enhance_samples as enhance
 from dspgen.outputs import PathLike
 from dspgen_sim.arrays import Floats
+from dspgen_sim.asr.choices import Engine
 from dspgen_sim.asr.evaluation import (
     BEST_AIR,
     BEST_FUSED,
@@ -20,13 +22,13 @@ from dspgen_sim.asr.evaluation import (
     Bench,
     System,
     errors_removed,
+    fixed_gaps,
     retrain_in_noise,
 )
 from dspgen_sim.asr.training import Progress, train_recogniser
 from dspgen_sim.errors import DspgenError
 
 Report = dict[str, Any]
-Rates = dict[System, dict[float, float]]
 
 REPORT_VERSION = 1
 TRAINING_SHARE = 0.7  # of each seen noise, from its start; the rest is tested on
@@ -64,37 +66,57 @@ def evaluate(
         fitted, tested = _split(fitted)
     training, test = read_utterances(training_entries, options), read_utterances(test_entries, options)
 
-    trained = train_recogniser(
-        training, speech.dictionary, fitted, dspgen.enhance_samples, seed=seed, progress=progress
-    )
-    progress("Retraining in each noise")
-    retrained = [retrain_in_noise(trained, training, each, seed) for each in fitted]
-    bench = Bench(trained.model, test, dspgen.enhance_samples, seed + 1)
-    clean = {system: rates[np.inf] for system, rates in bench.error_rates(tested, [np.inf]).items()}
-    in_seen = bench.error_rates(tested, SNRS_DB, draws, retrained, lambda at: progress(f"Seen noises, {at}"))
-    in_unseen: Rates = {}
-    if unseen:
-        in_unseen = bench.error_rates(
-            list(unseen.values()), SNRS_DB, draws, progress=lambda at: progress(f"Unseen noises, {at}")
+    with all_cores() as map_all:
+        trained = train_recogniser(
+            training, speech.dictionary, fitted, enhance, seed=seed, progress=progress, map_all=map_all
         )
+        progress("Retraining in each noise")
+        retrained = list(map_all(lambda each: retrain_in_noise(trained, training, each, seed), fitted))
+        bench = Bench(trained.model, test, enhance, seed + 1, map_all)
+        clean = bench.error_rates(tested, [np.inf])
+        noisy = {
+            "seen": bench.error_rates(
+                tested, SNRS_DB, draws, retrained, lambda at: progress(f"Seen noises, {at}")
+            )
+        }
+        if unseen:
+            noisy["unseen"] = bench.error_rates(
+                list(unseen.values()), SNRS_DB, draws, progress=lambda at: progress(f"Unseen noises, {at}")
+            )
 
-    def scores(rates: Rates, system: System) -> Report | None:
-        if system not in rates:
-            return None
+    def scores(engine: Engine, system: System) -> Report:
+        figures: Report = {
+            "clean_wer": clean[engine].get(system, {}).get(np.inf),
+            "seen": None,
+            "unseen": None,
+        }
+        for group, engines in noisy.items():
+            if system in (rates := engines[engine]):
+                figures[group] = {
+                    "wer_by_snr": {str(snr_db): rate for snr_db, rate in rates[system].items()},
+                    "wer": fmean(rates[system].values()),
+                    "errors_removed": errors_removed(
+                        clean[engine][PLAIN][np.inf], rates[PLAIN], rates[system]
+                    ),
+                }
+        return figures
+
+    def headlines(engine: Engine) -> Report:
         return {
-            "wer_by_snr": {str(snr_db): rate for snr_db, rate in rates[system].items()},
-            "wer": fmean(rates[system].values()),
-            "errors_removed": errors_removed(clean[PLAIN], rates[PLAIN], rates[system]),
+            "clean_wer": scores(engine, PLAIN)["clean_wer"],
+            "air_errors_removed": scores(engine, BEST_AIR)["seen"]["errors_removed"],
+            "fused_errors_removed": scores(engine, BEST_FUSED)["seen"]["errors_removed"],
         }
 
     digit_errors, digit_words = bench.digit_errors()
+    gaps = fixed_gaps(list(noisy.values()))
     return {
         "format_version": REPORT_VERSION,
         "summary": {
-            "clean_wer": clean[PLAIN],
+            **headlines(Engine.FLOAT),
             "digits_wer": digit_errors / digit_words if digit_words else None,
-            "air_errors_removed": errors_removed(clean[PLAIN], in_seen[PLAIN], in_seen[BEST_AIR]),
-            "fused_errors_removed": errors_removed(clean[PLAIN], in_seen[PLAIN], in_seen[BEST_FUSED]),
+            "fixed": headlines(Engine.FIXED),
+            "largest_fixed_gap": max(map(abs, gaps.values())),
         },
         "speakers": "held-out" if held_out else "test",
         "sensor": "simulated" if test[0].bone is None else "real",
@@ -108,11 +130,11 @@ def evaluate(
         "systems": [
             {
                 **system._asdict(),
-                "clean_wer": clean.get(system),
-                "seen": scores(in_seen, system),
-                "unseen": scores(in_unseen, system),
+                **scores(Engine.FLOAT, system),
+                "fixed": scores(Engine.FIXED, system),
+                "fixed_gap": gap,
             }
-            for system in in_seen
+            for system, gap in gaps.items()
         ],
     }
 
@@ -128,7 +150,7 @@ def format_report(report: Report) -> str:
             continue
         lines += ["", f"{group.capitalize()} noises: {', '.join(noises)}"]
         lines.append(
-            _row("source", "scheme", ["clean", *(f"{snr} dB" for snr in SNRS_DB), "mean", "removed"])
+            _row("source", "scheme", ["clean", *(f"{snr} dB" for snr in SNRS_DB), "mean", "fixed", "removed"])
         )
         for system in report["systems"]:
             if scores := system[group]:
@@ -136,11 +158,18 @@ def format_report(report: Report) -> str:
                     system["clean_wer"],
                     *scores["wer_by_snr"].values(),
                     scores["wer"],
+                    system["fixed"][group]["wer"],
                     scores["errors_removed"],
                 ]
                 scheme = "retrained in noise" if system["retrained"] else system["scheme"]
                 lines.append(_row(system["source"], scheme, map(_percent, rates)))
-    lines += ["", "removed: the share of the errors that noise adds to the first row."]
+    lines += [
+        "",
+        "fixed: the mean with the fixed-point front end. The other columns are with the float one.",
+        "removed: the share of the errors that noise adds to the first row.",
+        f"Pooled over the noisy sets, fixed is within {100 * report['summary']['largest_fixed_gap']:.2f} "
+        "points of float in every row.",
+    ]
     if report["digit_words"]:
         rate = _percent(report["summary"]["digits_wer"])
         lines.append(f"Clean digit strings with a digit grammar: {rate}% of {report['digit_words']} words.")

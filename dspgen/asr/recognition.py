@@ -1,7 +1,7 @@
 """Features and words from recordings."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -14,8 +14,8 @@ from dspgen.asr.model_file import load_model, write_arrays
 from dspgen.asr.texts import read_dictionary, read_sentences
 from dspgen.audio import InputOptions, audio_files
 from dspgen.outputs import PathLike, atomic_output, check_output
-from dspgen_sim.asr.choices import Scheme, Source
-from dspgen_sim.asr.front_end import observe
+from dspgen_sim.asr.choices import Engine, Scheme, Source
+from dspgen_sim.asr.engines import extractor
 from dspgen_sim.asr.grammar import Grammar, sentence_list
 from dspgen_sim.asr.model import RecognitionModel
 from dspgen_sim.asr.recogniser import Recogniser, vocabulary_loop
@@ -31,14 +31,24 @@ def extract_features(
     scheme: Scheme = Scheme.JUD,
     source: Source = Source.AIR,
     options: InputOptions | None = None,
+    engine: Engine = Engine.FIXED,
 ) -> Features:
-    """One recording's compensated features and their variances."""
+    """One recording's compensated features and their variances. The fixed engine's are the generated C's."""
+    return _reader(model, scheme, source, engine, options)(path)
+
+
+def _reader(
+    model: RecognitionModel, scheme: Scheme, source: Source, engine: Engine, options: InputOptions | None
+) -> Callable[[PathLike], Features]:
     source = Source(source)
-    front_end = model.front_end(source)
-    speech, bone = read_recording(path, options or InputOptions(), source != Source.AIR)
-    if source.enhanced and bone is not None:
-        speech = dspgen.enhance_samples(speech, bone)
-    return front_end.compensate(observe(speech, bone if source.with_bone else None), Scheme(scheme))
+    extract = extractor(model, Scheme(scheme), source, Engine(engine))
+
+    def read(path: PathLike) -> Features:
+        air, bone = read_recording(path, options or InputOptions(), source != Source.AIR)
+        bone = np.zeros_like(air) if bone is None else bone
+        return extract(dspgen.enhance_samples(air, bone) if source.enhanced else air, bone)
+
+    return read
 
 
 def export_features(
@@ -48,6 +58,7 @@ def export_features(
     *,
     scheme: Scheme = Scheme.JUD,
     source: Source = Source.AIR,
+    engine: Engine = Engine.FIXED,
     options: InputOptions | None = None,
     force: bool = False,
 ) -> list[Path]:
@@ -62,10 +73,8 @@ def export_features(
     for path in outputs:
         check_output(path, force=force, inputs=protected)
 
-    model = load_model(model_file)
-    features = {
-        key: extract_features(file, model, scheme, source, options) for key, file in _keyed(files).items()
-    }
+    read = _reader(load_model(model_file), scheme, source, engine, options)
+    features = {key: read(file) for key, file in _keyed(files).items()}
     if kaldi:
         with ExitStack() as stack:
             for part, path in enumerate(outputs):
@@ -86,6 +95,7 @@ def decode(
     *,
     scheme: Scheme = Scheme.MODEL_JUD,
     source: Source = Source.AIR,
+    engine: Engine = Engine.FIXED,
     words: PathLike | None = None,
     commands: PathLike | None = None,
     dictionary: PathLike | None = None,
@@ -100,10 +110,8 @@ def decode(
     if dictionary:
         model = replace(model, dictionary={**model.dictionary, **read_dictionary(dictionary)})
     recogniser = Recogniser(model, _grammar(model, words, commands))
-    return (
-        (file, recogniser.decode(extract_features(file, model, scheme, source, options), scheme, source))
-        for file in _recordings(inputs, options)
-    )
+    read = _reader(model, scheme, source, engine, options)
+    return ((file, recogniser.decode(read(file), scheme, source)) for file in _recordings(inputs, options))
 
 
 def _grammar(model: RecognitionModel, words: PathLike | None, commands: PathLike | None) -> Grammar:

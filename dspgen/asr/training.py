@@ -1,15 +1,28 @@
 """Train a recognition model from a folder of transcribed speech."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+from threadpoolctl import threadpool_limits
 
 import dspgen
 from dspgen.asr.corpus import TEST_FOLDER, open_corpus, read_noises, read_utterances
 from dspgen.asr.model_file import save_model
 from dspgen.audio import InputOptions, audio_files
 from dspgen.outputs import PathLike, check_output
+from dspgen.parallel import map_parallel
 from dspgen_sim.asr.choices import Source
+from dspgen_sim.asr.conditions import Map
 from dspgen_sim.asr.model import RecognitionModel
 from dspgen_sim.asr.training import Progress, train_recogniser
+
+
+@contextmanager
+def all_cores() -> Iterator[Map]:
+    """A `map` on threads. The matrices are small, so BLAS's own threads would only get in their way."""
+    with threadpool_limits(1, "blas"):
+        yield partial(map_parallel, description="Working")
 
 
 def train(
@@ -36,14 +49,16 @@ def train(
     check_output(output, force=force, inputs=inputs)
     if corpus.test:
         progress(f"Leaving out the {len(corpus.test)} recordings in {TEST_FOLDER}/")
-    model = train_recogniser(
-        read_utterances(corpus.training, options),
-        corpus.dictionary,
-        list(read_noises(noise_files).values()),
-        dspgen.enhance_samples,
-        sources=sources,
-        seed=seed,
-        progress=progress,
-    ).model
+    with all_cores() as map_all:
+        model = train_recogniser(
+            read_utterances(corpus.training, options),
+            corpus.dictionary,
+            list(read_noises(noise_files).values()),
+            dspgen.enhance_samples,
+            sources=sources,
+            seed=seed,
+            progress=progress,
+            map_all=map_all,
+        ).model
     save_model(model, output, force=force, inputs=inputs)
     return model

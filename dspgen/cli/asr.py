@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dspgen.cli import options
-from dspgen_sim.asr.choices import Scheme, Source
+from dspgen_sim.asr.choices import Engine, Scheme, Source
 
 app = typer.Typer(no_args_is_help=True, help="Noise-robust speech recognition.")
 
@@ -19,6 +19,9 @@ Model = Annotated[
 SchemeOption = Annotated[Scheme, typer.Option("--scheme", help="How to compensate for noise.")]
 SourceOption = Annotated[
     Source, typer.Option("--source", help="What to listen to. All but air need the sensor.")
+]
+EngineOption = Annotated[
+    Engine, typer.Option("--engine", help="fixed is bit for bit the generated C; float is the reference.")
 ]
 Transcripts = Annotated[
     Path | None, typer.Option(metavar="FILE", help="What each recording says. Default: transcripts.tsv.")
@@ -63,6 +66,7 @@ def train(
     """Train a recogniser and its noise compensation."""
     from dspgen import asr
 
+    options.announce_compiling()
     model = asr.train(
         folder,
         output,
@@ -91,6 +95,7 @@ def features(
     ],
     scheme: SchemeOption = Scheme.JUD,
     source: SourceOption = Source.AIR,
+    engine: EngineOption = Engine.FIXED,
     bone: options.Bone = None,
     air_channel: options.AirChannel = 0,
     bone_channel: options.BoneChannel = None,
@@ -101,9 +106,10 @@ def features(
     """Export compensated features and their variances."""
     from dspgen import asr
 
+    options.announce_compiling()
     channels = options.input_options(bone, air_channel, bone_channel, raw)
     written = asr.export_features(
-        inputs, model, output, scheme=scheme, source=source, options=channels, force=force
+        inputs, model, output, scheme=scheme, source=source, engine=engine, options=channels, force=force
     )
     if as_json:
         print(json.dumps({"outputs": [str(path) for path in written]}))
@@ -126,6 +132,7 @@ def decode(
     ] = None,
     scheme: SchemeOption = Scheme.MODEL_JUD,
     source: SourceOption = Source.AIR,
+    engine: EngineOption = Engine.FIXED,
     bone: options.Bone = None,
     air_channel: options.AirChannel = 0,
     bone_channel: options.BoneChannel = None,
@@ -135,11 +142,13 @@ def decode(
     """Print the words in each recording."""
     from dspgen import asr
 
+    options.announce_compiling()
     results = asr.decode(
         inputs,
         model,
         scheme=scheme,
         source=source,
+        engine=engine,
         words=words,
         commands=commands,
         dictionary=dictionary,
@@ -176,6 +185,7 @@ def evaluate(
     """Train, then measure word error rates in noise."""
     from dspgen.asr import evaluation
 
+    options.announce_compiling()
     report = evaluation.evaluate(
         corpus,
         transcripts=transcripts,

@@ -49,16 +49,20 @@ def build(
     target: Target = None,
     library: Library = None,
     trace: Trace = False,
+    asr_model: options.AsrModel = None,
+    scheme: options.AsrScheme = None,
+    source: options.AsrSource = None,
     config: options.Config = None,
     overrides: options.Set = None,
     profile: options.Profile = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Build the enhancer and the serial agent into firmware for a board."""
+    """Build the enhancer, or a recognition front end, into firmware for a board."""
     from dspgen.build import Build, build_design
 
-    design = options.design(config, overrides, profile, simulates=False)
+    enhancer = options.design(config, overrides, profile, simulates=False)
+    design = options.or_front_end(enhancer, asr_model, scheme, source)
     firmware = build_design(output, design, Build(board, compiler, target, (), library, trace), force=force)
     print(firmware.warnings, end="", file=sys.stderr)
     if as_json:
@@ -80,6 +84,9 @@ def flash(
     target: Target = None,
     library: Library = None,
     trace: Trace = False,
+    asr_model: options.AsrModel = None,
+    scheme: options.AsrScheme = None,
+    source: options.AsrSource = None,
     config: options.Config = None,
     overrides: options.Set = None,
     profile: options.Profile = None,
@@ -89,7 +96,8 @@ def flash(
     from dspgen.build import Build, flash_design
     from dspgen.device import Flashing
 
-    design = options.design(config, overrides, profile, simulates=False)
+    enhancer = options.design(config, overrides, profile, simulates=False)
+    design = options.or_front_end(enhancer, asr_model, scheme, source)
     how = Build(board, compiler, target, (), library, trace)
     log = flash_design(design, how, Flashing(backend, probe, gdb_server), firmware)
     print(json.dumps({"board": board, "log": log}) if as_json else f"Flashed {board}.")

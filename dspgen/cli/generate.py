@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from dspgen.cli import options
+from dspgen_sim.errors import DspgenError
 
 
 def generate(
@@ -22,17 +23,27 @@ def generate(
         str | None,
         typer.Option(metavar="BOARD", help="Put costs from this board's emulator in the integration guide."),
     ] = None,
+    asr_model: options.AsrModel = None,
+    scheme: options.AsrScheme = None,
+    source: options.AsrSource = None,
     config: options.Config = None,
     overrides: options.Set = None,
     profile: options.Profile = None,
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Write the enhancer as a C library."""
+    """Write the enhancer, or a recognition front end, as a C library."""
     from dspgen.generate import Measured, generate_c
+    from dspgen.pipeline import as_pipeline
 
-    design = options.design(config, overrides, profile, simulates=self_test)
+    enhancer = options.design(config, overrides, profile, simulates=self_test)
+    design = options.or_front_end(enhancer, asr_model, scheme, source)
+    pipeline = as_pipeline(design)
     measured = None
+    if measure and asr_model:
+        raise DspgenError(
+            "a front end has no integration guide to --measure for: `dspgen verify` gives its costs"
+        )
     if measure:
         from dspgen.build import Build
         from dspgen.verify import measure_design
@@ -40,9 +51,14 @@ def generate(
         measured = Measured(Path(measure).name, measure_design(design, Build(measure, target=target)))
     written = generate_c(output, design, target, self_test=self_test, measured=measured, force=force)
     if as_json:
-        print(json.dumps(asdict(written) | {"folder": str(output), "design_hash": f"{design.hash:016x}"}))
-    else:
         print(
-            f"{typer.format_filename(output)} holds the {design.profile} enhancer for {target}: "
+            json.dumps(
+                asdict(written) | {"folder": str(output), "design_hash": f"{pipeline.design_hash:016x}"}
+            )
+        )
+    else:
+        held = pipeline.name if asr_model else f"{pipeline.name} enhancer"
+        print(
+            f"{typer.format_filename(output)} holds the {held} for {target}: "
             f"{len(written.files)} files, {len(written.changed)} changed, {len(written.removed)} removed."
         )

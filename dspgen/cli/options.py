@@ -9,8 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dspgen_sim.asr.choices import Scheme, Source
+from dspgen_sim.errors import DspgenError
+
 if TYPE_CHECKING:
     from dspgen.audio import InputOptions, RawLayout
+    from dspgen.pipeline import Pipeline
     from dspgen_sim.design import Design
     from dspgen_sim.settings import Settings
 
@@ -51,6 +55,19 @@ Raw = Annotated[
     typer.Option("--raw", metavar="LAYOUT", help="RATE:CHANNELS:ENCODING of raw PCM, such as 16000:2:s16le."),
 ]
 
+AsrModel = Annotated[
+    Path | None,
+    typer.Option(
+        "--asr-model", "-m", metavar="FILE", help="Use this recognition model's front end, not the enhancer."
+    ),
+]
+AsrScheme = Annotated[
+    Scheme | None, typer.Option("--scheme", help="With --asr-model: how to compensate. Default: jud.")
+]
+AsrSource = Annotated[
+    Source | None, typer.Option("--source", help="With --asr-model: what to listen to. Default: air.")
+]
+
 
 def config_path(config: Path | None) -> Path | None:
     """The settings file in force, if there is one."""
@@ -73,6 +90,19 @@ def design(
     if simulates:
         announce_compiling()
     return chosen
+
+
+def or_front_end(
+    enhancer: "Design", model: Path | None, scheme: Scheme | None, source: Source | None
+) -> "Design | Pipeline":
+    """From --asr-model, --scheme and --source."""
+    if model is None:
+        if scheme or source:
+            raise DspgenError("--scheme and --source go with --asr-model")
+        return enhancer
+    from dspgen.asr.firmware import front_end_pipeline
+
+    return front_end_pipeline(model, scheme or Scheme.JUD, source or Source.AIR, enhancer)
 
 
 @cache

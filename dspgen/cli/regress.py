@@ -38,7 +38,7 @@ def regress(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Compare errors, outputs and costs with a baseline. With no profile set, every one is checked."""
+    """Compare errors, outputs and costs with a baseline. With no profile set: every one, and recognition."""
     from dspgen import regression
     from dspgen.regression.reports import Reports
     from dspgen_sim.signals import STAGES
@@ -51,11 +51,14 @@ def regress(
         reading = options.input_options(None, air_channel, bone_channel, raw)
         chosen = [name for name in boards if name != "none"] if boards else None
         sections = []
-        for name in [settings.profile] if "profile" in settings.model_fields_set else STAGES:
+        one_profile = "profile" in settings.model_fields_set
+        for name in [settings.profile] if one_profile else STAGES:
             design = options.design(config, overrides, name)
             sections += regression.enhancer_sections(
                 design, chosen, inputs or (), clean=clean, options=reading
             )
+        if not one_profile:
+            sections += regression.recognition_sections(chosen)
         result = regression.regress(
             sections, baseline, update=update, force=force, strict=strict or bool(boards)
         )

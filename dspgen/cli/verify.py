@@ -43,6 +43,9 @@ def verify(
     air_channel: options.AirChannel = 0,
     bone_channel: options.BoneChannel = None,
     raw: options.Raw = None,
+    asr_model: options.AsrModel = None,
+    scheme: options.AsrScheme = None,
+    source: options.AsrSource = None,
     config: options.Config = None,
     overrides: options.Set = None,
     profile: options.Profile = None,
@@ -51,19 +54,18 @@ def verify(
 ) -> None:
     """Run firmware, and check that every output sample equals the simulator's."""
     from dspgen.build import Build
-    from dspgen.config import load_design
     from dspgen.device import Flashing
     from dspgen.junit import Check, check_junit_output, write_junit
     from dspgen.stimuli import read_stimuli
-    from dspgen.verify import Connection, load_case, save_case, verify_design
+    from dspgen.verify import Connection, design_of_case, load_case, save_case, verify_design
 
     if not flash and (backend or probe or gdb_server):
         raise DspgenError("--backend, --probe and --gdb-server go with --flash")
-    if replay and (inputs or config or overrides or profile):
+    if replay and (inputs or config or overrides or profile or asr_model or scheme or source):
         raise DspgenError("--replay brings its own audio and settings, so give no others")
     if bone and not inputs:
         raise DspgenError("--bone goes with a recording of the air channel")
-    read = [*(inputs or ()), *filter(None, (bone, replay, firmware, options.config_path(config)))]
+    read = [*(inputs or ()), *filter(None, (bone, replay, firmware, asr_model, options.config_path(config)))]
     if junit:
         check_junit_output(junit, force=force, inputs=read)
 
@@ -77,9 +79,10 @@ def verify(
         stimuli = None
         if replay:
             settings, stimulus = load_case(replay)
-            design, stimuli = load_design(overrides=settings), [stimulus]
+            design, stimuli = design_of_case(settings), [stimulus]
         else:
-            design = options.design(config, overrides, profile)
+            enhancer = options.design(config, overrides, profile)
+            design = options.or_front_end(enhancer, asr_model, scheme, source)
         if inputs:
             layout = options.input_options(bone, air_channel, bone_channel, raw)
             stimuli = read_stimuli(inputs, design.sample_rate, layout)

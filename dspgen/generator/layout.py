@@ -2,12 +2,25 @@
 
 import unicodedata
 from dataclasses import dataclass
+from typing import Protocol
 
 from dspgen_sim.design import Design
+from dspgen_sim.formats import Format
 from dspgen_sim.signals import Signal
 
 _SUMS = [f"{sums}_{part}" for sums in ("leak", "path") for part in ("air", "bone", "cross")]
 _SPELLED = str.maketrans({"Σ": "Sum ", "σ": "sigma_", "²": "^2", "−": "-", "ξ": "xi", "ρ": "rho"})
+
+
+class Signals(Protocol):
+    """The design of any pipeline."""
+
+    stages: tuple[str, ...]
+    signals: dict[str, Signal]
+
+    def length_of(self, signal: Signal) -> int | None: ...
+
+    def format_of(self, signal: Signal) -> Format: ...
 
 
 @dataclass(frozen=True)
@@ -27,8 +40,10 @@ class Trace:
     bytes: int
 
 
-def _shared_places(design: Design) -> dict[str, str]:
+def _shared_places(design: Signals) -> dict[str, str]:
     """Signals that have no member of their own name."""
+    if not isinstance(design, Design):
+        return {"output": "out"}
     places = {"fused_spectrum": "hop->spectrum", "output": "out"}
     places |= {"bone_spectrum": "BONE_SPECTRUM(hop)", "residual": "RESIDUAL(hop)"}
     places |= {name: f"s->sensor.{name.replace('_', '.')}" for name in _SUMS}
@@ -36,7 +51,7 @@ def _shared_places(design: Design) -> dict[str, str]:
     return places if design.paper else places | {"air_spectrum": "hop->spectrum"}
 
 
-def places(design: Design) -> dict[str, str]:
+def places(design: Signals) -> dict[str, str]:
     """The C expression for each signal, in a stage."""
     owners = {"hop": "hop->", "state": "s->", "sensor": "s->sensor."}
     return {name: owners[signal.lifetime] + name for name, signal in design.signals.items()} | _shared_places(
@@ -44,7 +59,7 @@ def places(design: Design) -> dict[str, str]:
     )
 
 
-def members(design: Design, lifetime: str) -> list[Member]:
+def members(design: Signals, lifetime: str) -> list[Member]:
     """Single values come first, then short arrays, for short offsets. Arrays are whole words long."""
     signals = [
         signal
@@ -56,7 +71,7 @@ def members(design: Design, lifetime: str) -> list[Member]:
     return [_member(design, signal) for signal in sorted(signals, key=lambda each: _bytes(design, each))]
 
 
-def _member(design: Design, signal: Signal) -> Member:
+def _member(design: Signals, signal: Signal) -> Member:
     number_format = design.format_of(signal)
     c_type = (
         "bin"
@@ -65,18 +80,20 @@ def _member(design: Design, signal: Signal) -> Member:
         if number_format.complex
         else number_format.c_type
     )
-    length = design.geometry.padded_bands if signal.length == "bands" else design.length_of(signal)
+    length = (design.length_of(signal) or 0) + _bytes(design, signal) % 4 // 2
+    if isinstance(design, Design) and signal.length == "bands":
+        length = design.geometry.padded_bands
     meaning = unicodedata.normalize("NFKD", signal.meaning.translate(_SPELLED)).encode("ascii").decode()
     comment = f"{meaning}; {number_format}" if number_format.fraction else meaning
     return Member(f"{c_type} {signal.name}{f'[{length}]' if length else ''}", comment)
 
 
-def _bytes(design: Design, signal: Signal) -> int:
+def _bytes(design: Signals, signal: Signal) -> int:
     number_format, length = design.format_of(signal), design.length_of(signal)
     return number_format.bits // 8 * (1 + number_format.complex) * (1 if length is None else length)
 
 
-def traces(design: Design) -> list[Trace]:
+def traces(design: Signals) -> list[Trace]:
     """In the order of the firmware's reports. Complex sums are planar, and other pairs interleaved."""
     at = places(design)
     return [

@@ -9,6 +9,7 @@ from dspgen.enhancer import compile_simulator
 from dspgen.outputs import PathLike, check_output, explain_os_errors
 from dspgen.parallel import map_parallel
 from dspgen.regression.baseline import Figures, read_baseline, write_baseline
+from dspgen.regression.recognition import recognition_sections
 from dspgen.regression.results import Change, Group, Regression, Section, Value
 from dspgen.regression.sections import enhancer_sections
 from dspgen_sim.errors import DspgenError
@@ -26,7 +27,7 @@ def regress(
     force: bool = False,
     strict: bool = False,
 ) -> Regression:
-    """By default the sections are those of every profile, at default settings, on every emulated core.
+    """By default the sections are those of every profile and of recognition, on every emulated core.
 
     `update` rewrites the sections that ran and keeps the others, or with `force` starts a new file.
     A section whose tool is missing is skipped, or with `strict` is an error.
@@ -34,6 +35,7 @@ def regress(
     path = Path(baseline)
     if sections is None:
         sections = [each for profile in STAGES for each in enhancer_sections(load_design(profile=profile))]
+        sections += recognition_sections()
     sections = list(sections)
     skipped = {section.name: section.missing for section in sections if section.missing}
     runnable = [section for section in sections if not section.missing]

@@ -181,6 +181,9 @@ class Design:
     def hash(self) -> int:
         """64 bits that differ between designs whose output may differ. The prefix and target play no part."""
         content: list[Any] = [ARITHMETIC_VERSION, self.stages, self.sizes, self.tuning.quantised()]
-        content += [self.tables, self.initial_state]
-        text = json.dumps(content, sort_keys=True, default=lambda array: array.tolist())
-        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])
+        return digest([*content, self.tables, self.initial_state])
+
+
+def digest(content: list[Any]) -> int:
+    text = json.dumps(content, sort_keys=True, default=lambda array: array.tolist())
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8])

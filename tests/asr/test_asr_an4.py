@@ -6,7 +6,7 @@ import numpy as np
 
 from dspgen.asr.corpus import open_corpus, read_noises, read_utterances
 from dspgen_sim.asr.choices import Scheme, Source
-from dspgen_sim.asr.conditions import Talker, observe_scene
+from dspgen_sim.asr.conditions import Talker, draw_seed, observe_scene
 from dspgen_sim.asr.front_end import observe
 from dspgen_sim.asr.recogniser import Recogniser, word_errors
 from dspgen_sim.asr.training import train_recogniser
@@ -24,7 +24,7 @@ def test_uncertainty_beats_splice_and_the_sensor_helps(corpus):
     sources = [Source.AIR, Source.AIR_BONE]
     model = train_recogniser(training, an4.dictionary, [fitted], None, sources=sources, copies=2).model
     recogniser, rng = Recogniser(model), np.random.default_rng(0)
-    scenes = [Talker.wearing_sensor(each, rng).scene(tested, 10, rng) for each in test]
+    scenes = [Talker.wearing_sensor(each, rng).scene(tested, 10, draw_seed(rng)) for each in test]
     noisy = [observe_scene(scene, sources, None) for scene in scenes]
 
     def error_rate(observations, scheme, source=Source.AIR):

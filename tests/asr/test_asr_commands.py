@@ -224,4 +224,8 @@ def test_evaluation(chords):
     assert min(summary["air_errors_removed"], summary["fused_errors_removed"]) > 0.8
     assert retrained["seen"]["errors_removed"] > 0.8
     assert retrained["unseen"] is None
+    assert summary["fixed"]["fused_errors_removed"] > 0.8
+    pooled = [sum(each[group]["wer"] for group in ("seen", "unseen")) / 2 for each in (plain, plain["fixed"])]
+    assert plain["fixed_gap"] == pytest.approx(pooled[1] - pooled[0])
+    assert abs(plain["fixed_gap"]) <= summary["largest_fixed_gap"] < 0.05
     assert format_report(report).count("splice-uncertainty") == 2

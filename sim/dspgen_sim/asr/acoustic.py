@@ -18,7 +18,7 @@ SILENCE = "<sil>"
 STATES_PER_UNIT = 3
 NEGLIGIBLE = -60.0  # nepers under a state's best Gaussian; less would give slow denormal numbers
 DETERMINANT_RANGE = (1e-37, 1e37)
-BLOCK_HOPS = 64  # scored at a time, to stay in the cache
+BLOCK_HOPS = 128  # scored at a time, to stay in the cache
 
 
 def in_context(phones: Sequence[str]) -> list[str]:
@@ -58,76 +58,92 @@ class Scorer:
         sizes = np.diff(model.bounds)[states]
         self._bounds = np.concatenate([[0], np.cumsum(sizes)])
         chosen = np.arange(self._bounds[-1]) + np.repeat(model.bounds[states] - self._bounds[:-1], sizes)
-        self._log_weights = np.log(model.weights[chosen]).astype(np.float32)
-        self._means = np.ascontiguousarray(model.means[chosen].T, np.float32)
-        self._variances = np.ascontiguousarray(model.variances[chosen].T, np.float32)
-        self._typical = np.exp(np.log(model.variances[chosen]).mean(axis=0))
+        means, variances = model.means[chosen], model.variances[chosen]
+        self._centre = means.mean(axis=0)  # is taken off, so that squares keep their precision in 32 bits
+        means = means - self._centre
+        self._means, self._variances = means.astype(np.float32), variances.astype(np.float32)
+        self._typical = np.exp(np.log(variances).mean(axis=0))
+        weight_costs = -2 * np.log(model.weights[chosen])
+        self._weight_costs = weight_costs.astype(np.float32)[:, None]
+        # With no added variance, a Gaussian's cost is linear in y², y and 1.
+        constants = weight_costs + (means**2 / variances + np.log(2 * np.pi * variances)).sum(axis=1)
+        self._linear = np.hstack(
+            [1 / variances, -2 * means / variances, constants[:, None]], dtype=np.float32
+        )
 
     def __call__(self, features: Floats, variances: Floats | None = None) -> Scores:
         """log Σm cm N(feature; μm, Σm + variance), as [hops, states]."""
-        if features.shape[1] != len(self._means):
-            raise DspgenError(f"the model scores {len(self._means)} features a hop, not {features.shape[1]}")
-        added = np.zeros_like(features) if variances is None else variances
-        # Each hop's variances are multiplied together in units that keep the product within 32 bits.
-        units = self._typical + added
-        offsets = -0.5 * np.log(2 * np.pi * units).sum(axis=1)
-        values, extras, scales = np.stack([features, added, 1 / units], dtype=np.float32)
+        if features.shape[1] != len(self._centre):
+            raise DspgenError(f"the model scores {len(self._centre)} features a hop, not {features.shape[1]}")
         scores = np.empty((len(features), len(self._bounds) - 1), np.float32)
         for start in range(0, len(features), BLOCK_HOPS):
             block = slice(start, start + BLOCK_HOPS)
-            distances, determinants = _distances(
-                values[block], extras[block], scales[block], self._means, self._variances
-            )
-            distances += np.log(np.clip(determinants, *DETERMINANT_RANGE, out=determinants), out=determinants)
-            peaks, excess = _peaks(distances, self._log_weights, self._bounds)
-            sums = _sums(np.exp(excess, out=excess), self._bounds)
-            scores[block] = peaks + np.log(sums) + offsets[block, None]
+            values = np.ascontiguousarray((features[block] - self._centre).T, np.float32)
+            if variances is None or not variances[block].any():
+                costs = self._linear @ np.vstack([values**2, values, np.ones_like(values[:1])])
+            else:
+                costs = self._uncertain_costs(values, variances[block])
+            peaks, excess = _peaks(costs, self._bounds)
+            scores[block] = (peaks + np.log(_sums(np.exp(excess, out=excess), self._bounds))).T
         return scores
 
+    def _uncertain_costs(self, values: Scores, added: Floats) -> Scores:
+        """−2 log cm N(...), as [Gaussians, hops]."""
+        # Each hop's variances are multiplied together in units that keep the product within 32 bits.
+        units = self._typical + added
+        extras, scales = (np.ascontiguousarray(each.T, np.float32) for each in (added, 1 / units))
+        costs, determinants = _distances(values, extras, scales, self._means, self._variances)
+        costs += np.log(np.clip(determinants, *DETERMINANT_RANGE, out=determinants), out=determinants)
+        costs += self._weight_costs
+        costs += np.log(2 * np.pi * units).sum(axis=1).astype(np.float32)
+        return costs
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+
+# These loops have hops innermost, where they run on vectors.
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _distances(
     features: Scores, added: Scores, scales: Scores, means: Scores, variances: Scores
 ) -> tuple[Scores, Scores]:
-    """Squared Mahalanobis distances and scaled determinants, each [hops, Gaussians]."""
-    count = means.shape[1]
-    distances = np.zeros((len(features), count), np.float32)
-    determinants = np.ones((len(features), count), np.float32)
-    for hop in range(len(features)):
-        distance, determinant = distances[hop], determinants[hop]
-        for index in range(len(means)):
-            feature, extra, scale = features[hop, index], added[hop, index], scales[hop, index]
-            mean, variance = means[index], variances[index]
-            for m in range(count):
-                total = variance[m] + extra
-                distance[m] += (feature - mean[m]) ** 2 / total
-                determinant[m] *= total * scale
+    """From [features, hops]: squared Mahalanobis distances and scaled determinants, as [Gaussians, hops]."""
+    hops = features.shape[1]
+    distances = np.zeros((len(means), hops), np.float32)
+    determinants = np.ones((len(means), hops), np.float32)
+    for m in range(len(means)):
+        for index in range(len(features)):
+            mean, variance = means[m, index], variances[m, index]
+            for hop in range(hops):
+                total = variance + added[index, hop]
+                distances[m, hop] += (features[index, hop] - mean) ** 2 / total
+                determinants[m, hop] *= total * scales[index, hop]
     return distances, determinants
 
 
-@numba.njit(cache=True, fastmath=True)
-def _peaks(costs: Scores, log_weights: Scores, bounds: Indices) -> tuple[Scores, Scores]:
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _peaks(costs: Scores, bounds: Indices) -> tuple[Scores, Scores]:
     """Each state's best Gaussian's score and, in place of `costs`, each Gaussian's score less that."""
-    peaks = np.empty((len(costs), len(bounds) - 1), np.float32)
-    for hop in range(len(costs)):
-        row = costs[hop]
-        for m in range(len(row)):
-            row[m] = log_weights[m] - np.float32(0.5) * row[m]
-        for state in range(len(bounds) - 1):
-            peak = row[bounds[state]]
-            for m in range(bounds[state] + 1, bounds[state + 1]):
-                peak = max(peak, row[m])
-            for m in range(bounds[state], bounds[state + 1]):
-                row[m] = max(row[m] - peak, np.float32(NEGLIGIBLE))
-            peaks[hop, state] = peak
+    hops, half = costs.shape[1], np.float32(-0.5)
+    peaks = np.empty((len(bounds) - 1, hops), np.float32)
+    for state in range(len(peaks)):
+        peak, first = peaks[state], costs[bounds[state]]
+        for hop in range(hops):
+            peak[hop] = half * first[hop]
+        for row in costs[bounds[state] + 1 : bounds[state + 1]]:
+            for hop in range(hops):
+                peak[hop] = max(peak[hop], half * row[hop])
+        for row in costs[bounds[state] : bounds[state + 1]]:
+            for hop in range(hops):
+                row[hop] = max(half * row[hop] - peak[hop], np.float32(NEGLIGIBLE))
     return peaks, costs
 
 
-@numba.njit(cache=True, fastmath=True)
+@numba.njit(cache=True, nogil=True, fastmath=True)
 def _sums(values: Scores, bounds: Indices) -> Scores:
-    sums = np.zeros((len(values), len(bounds) - 1), np.float32)
-    for hop in range(len(values)):
-        for state in range(len(bounds) - 1):
-            for m in range(bounds[state], bounds[state + 1]):
-                sums[hop, state] += values[hop, m]
+    sums = np.zeros((len(bounds) - 1, values.shape[1]), np.float32)
+    for state in range(len(sums)):
+        total = sums[state]
+        for row in values[bounds[state] : bounds[state + 1]]:
+            for hop in range(len(total)):
+                total[hop] += row[hop]
     return sums

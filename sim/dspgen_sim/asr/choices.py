@@ -20,6 +20,11 @@ class Source(StrEnum):
         return self in (Source.AIR_BONE, Source.ENHANCED_BONE)
 
 
+class Engine(StrEnum):
+    FIXED = "fixed"
+    FLOAT = "float"
+
+
 class Scheme(StrEnum):
     NONE = "none"
     SPLICE = "splice"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from dspgen_sim.scenes import Scene, make_scene
 from dspgen_sim.sensors import FAMILIES, RATE, Sensor
 
 Enhance = Callable[[Pcm, Pcm], Pcm]  # air and bone to aligned, enhanced speech
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]  # `map`, or one that uses threads
 
 LEAD_SECONDS = 0.5  # of noise alone, which only the enhancer hears
+LEAD_SAMPLES = round(LEAD_SECONDS * RATE)
 REAL_ISOLATION_DB = 20.0
 
 
@@ -42,18 +45,22 @@ class Talker:
         sensor = Sensor.draw(str(rng.choice(list(FAMILIES))), rng)
         return cls(speech, sensor.hear(speech), sensor.isolation_db)
 
-    def scene(self, noise: Floats, snr_db: float, rng: np.random.Generator) -> Scene:
+    def scene(self, noise: Floats, snr_db: float, seed: int) -> Scene:
         """The speech keeps its level."""
         return make_scene(
             self.speech,
             self.bone,
             noise,
             snr_db,
-            seed=int(rng.integers(2**31)),
+            seed=seed,
             lead_seconds=LEAD_SECONDS,
             isolation_db=self.isolation_db,
             level_db=20 * np.log10(rms(self.speech)),
         )
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**31))
 
 
 def observe_sources(
@@ -73,4 +80,4 @@ def observe_sources(
 
 
 def observe_scene(scene: Scene, sources: Iterable[Source], enhance: Enhance) -> dict[Source, Observation]:
-    return observe_sources(scene.air, scene.bone, sources, enhance, round(LEAD_SECONDS * RATE))
+    return observe_sources(scene.air, scene.bone, sources, enhance, LEAD_SAMPLES)

@@ -10,8 +10,9 @@ import numpy as np
 
 from dspgen_sim.arrays import Floats
 from dspgen_sim.asr.acoustic_training import reestimate
-from dspgen_sim.asr.choices import Scheme, Source
-from dspgen_sim.asr.conditions import Enhance, Talker, Utterance, observe_scene
+from dspgen_sim.asr.choices import Engine, Scheme, Source
+from dspgen_sim.asr.conditions import LEAD_SAMPLES, Enhance, Map, Talker, Utterance, draw_seed, observe_scene
+from dspgen_sim.asr.engines import extractor
 from dspgen_sim.asr.front_end import observe
 from dspgen_sim.asr.model import RecognitionModel
 from dspgen_sim.asr.recogniser import Recogniser, vocabulary_loop, word_errors
@@ -19,6 +20,7 @@ from dspgen_sim.asr.training import Progress, Trained
 from dspgen_sim.reference.compensation import certain
 
 SNRS_DB = (20, 15, 10, 5, 0)
+MAX_FIXED_GAP = 0.005  # between the engines' word error rates, pooled over the noisy sets
 DIGITS = ("ZERO", "OH", "ONE", "TWO", "THREE", "FOUR", "FIVE", "SIX", "SEVEN", "EIGHT", "NINE")
 
 
@@ -27,6 +29,8 @@ class System(NamedTuple):
     scheme: Scheme
     retrained: bool = False  # on the noise that it is tested in
 
+
+Rates = dict[System, dict[float, float]]  # by SNR
 
 PLAIN = System(Source.AIR, Scheme.NONE)
 RETRAINED = PLAIN._replace(retrained=True)
@@ -52,6 +56,7 @@ class Bench:
     utterances: Sequence[Utterance]
     enhance: Enhance
     seed: int = 0
+    map_all: Map = map
 
     def error_rates(
         self,
@@ -60,31 +65,47 @@ class Bench:
         draws: int = 1,
         retrained: Sequence[Recogniser] = (),
         progress: Progress = lambda _: None,
-    ) -> dict[System, dict[float, float]]:
+    ) -> dict[Engine, Rates]:
         """Each system's word error rate at each SNR, where every utterance is heard in `draws` noises.
 
-        `retrained` has a recogniser for each noise, or none.
+        `retrained` has a recogniser for each noise, or none. Both engines hear the same enhanced speech.
         """
-        recogniser = Recogniser(self.model)
-        sources = {system.source for system in SYSTEMS}
-        errors: Counter[tuple[System, float]] = Counter()
         rng = np.random.default_rng(self.seed)
         talkers = [Talker.wearing_sensor(utterance, rng) for utterance in self.utterances]
+        systems = (*SYSTEMS, RETRAINED) if retrained else SYSTEMS
+        recogniser = Recogniser(self.model)
+        fixed = {each: extractor(self.model, each.scheme, each.source, Engine.FIXED) for each in systems}
+
+        def count_errors(trial: tuple[int, int, float, int]) -> dict[tuple[Engine, System], int]:
+            index, noise, snr_db, seed = trial
+            scene = talkers[index].scene(noises[noise], snr_db, seed)
+            enhanced = self.enhance(scene.air, scene.bone)
+            heard = observe_scene(scene, Source, lambda *_: enhanced)
+            counts = {}
+            for system in systems:
+                source, scheme, _ = system
+                speech = enhanced if source.enhanced else scene.air
+                both = {
+                    Engine.FLOAT: self.model.front_end(source).compensate(heard[source], scheme),
+                    Engine.FIXED: fixed[system](speech[LEAD_SAMPLES:], scene.bone[LEAD_SAMPLES:]),
+                }
+                decoder = retrained[noise] if system.retrained else recogniser
+                for engine, features in both.items():
+                    words = decoder.decode(features, scheme, source)
+                    counts[engine, system] = word_errors(self.utterances[index].words, words)
+            return counts
+
+        total = draws * sum(len(utterance.words) for utterance in self.utterances)
+        rates: dict[Engine, Rates] = {engine: {system: {} for system in systems} for engine in Engine}
         for step, snr_db in enumerate(snrs_db):
             progress("no noise" if snr_db == np.inf else f"{snr_db} dB")
-            for index, noise in _rotation(len(talkers), len(noises), step, draws):
-                heard = observe_scene(talkers[index].scene(noises[noise], snr_db, rng), sources, self.enhance)
-                for system in (*SYSTEMS, RETRAINED) if retrained else SYSTEMS:
-                    features = self.model.front_end(system.source).compensate(
-                        heard[system.source], system.scheme
-                    )
-                    decoder = retrained[noise] if system.retrained else recogniser
-                    words = decoder.decode(features, system.scheme, system.source)
-                    errors[system, snr_db] += word_errors(self.utterances[index].words, words)
-        total = draws * sum(len(utterance.words) for utterance in self.utterances)
-        return {
-            system: {snr_db: errors[system, snr_db] / total for snr_db in snrs_db} for system, _ in errors
-        }
+            pairs = _rotation(len(talkers), len(noises), step, draws)
+            errors: Counter[tuple[Engine, System]] = Counter()
+            for counts in self.map_all(count_errors, [(*pair, snr_db, draw_seed(rng)) for pair in pairs]):
+                errors.update(counts)
+            for (engine, system), count in errors.items():
+                rates[engine][system][snr_db] = count / total
+        return rates
 
     def digit_errors(self) -> tuple[int, int]:
         """Errors and words in the clean utterances of digits alone, decoded with a loop of digits."""
@@ -105,7 +126,7 @@ def retrain_in_noise(
     for index, utterance in enumerate(utterances):
         # Only the air channel is used, so no sensor is simulated.
         talker = Talker.wearing_sensor(replace(utterance, bone=utterance.air), rng)
-        scene = talker.scene(noise, SNRS_DB[index % len(SNRS_DB)], rng)
+        scene = talker.scene(noise, SNRS_DB[index % len(SNRS_DB)], draw_seed(rng))
         noisy.append(observe(scene.air[-len(utterance.air) :]).features)
     acoustic = reestimate(trained.model.acoustic.units, noisy, trained.states)
     return Recogniser(replace(trained.model, acoustic=acoustic))
@@ -115,6 +136,18 @@ def errors_removed(clean: float, noisy: dict[float, float], compensated: dict[fl
     """The share that compensation removes of the errors that noise adds, if it adds any."""
     added = fmean(noisy.values()) - clean
     return (fmean(noisy.values()) - fmean(compensated.values())) / added if added > 0 else None
+
+
+def fixed_gaps(groups: Sequence[dict[Engine, Rates]]) -> dict[System, float]:
+    """Each system's word error rate in fixed point less that in float, pooled over equally large sets."""
+    return {
+        system: fmean(
+            rate - group[Engine.FLOAT][system][snr_db]
+            for group in groups
+            for snr_db, rate in group[Engine.FIXED].get(system, {}).items()
+        )
+        for system in groups[0][Engine.FIXED]
+    }
 
 
 def _rotation(utterances: int, noises: int, step: int, draws: int) -> Iterator[tuple[int, int]]:

@@ -1,7 +1,8 @@
 """Train a whole recognition model from clean transcribed speech and recordings of noise."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,12 +11,19 @@ from dspgen_sim.arrays import Floats
 from dspgen_sim.asr.acoustic import STATES_PER_UNIT, Indices
 from dspgen_sim.asr.acoustic_training import train_acoustic
 from dspgen_sim.asr.choices import Source
-from dspgen_sim.asr.conditions import Enhance, Talker, Utterance, observe_scene
-from dspgen_sim.asr.front_end import observe
+from dspgen_sim.asr.conditions import Enhance, Map, Talker, Utterance, draw_seed, observe_scene
+from dspgen_sim.asr.front_end import Observation, observe
 from dspgen_sim.asr.grammar import Dictionary
 from dspgen_sim.asr.model import RecognitionModel
-from dspgen_sim.asr.stereo_training import Example, best_gaussians, train_front_end, train_model_jud
+from dspgen_sim.asr.stereo_training import (
+    BATCH_UTTERANCES,
+    Example,
+    best_gaussians,
+    train_front_end,
+    train_model_jud,
+)
 from dspgen_sim.errors import DspgenError
+from dspgen_sim.scenes import Scene
 
 Progress = Callable[[str], None]
 
@@ -40,6 +48,7 @@ def train_recogniser(
     copies: int = COPIES,
     seed: int = 0,
     progress: Progress = lambda _: None,
+    map_all: Map = map,
 ) -> Trained:
     counts = Counter(word for utterance in utterances for word in utterance.words)
     if not counts:
@@ -56,19 +65,32 @@ def train_recogniser(
     rng = np.random.default_rng(seed)
     order = rng.permutation(len(utterances))
     hops_before = np.cumsum([0] + [len(clean[index]) for index in order[:-1]])
+    chosen = order[hops_before * copies < MAX_STEREO_HOPS]
     examples: dict[Source, list[Example]] = {source: [] for source in sources}
-    for index in order[hops_before * copies < MAX_STEREO_HOPS]:
-        talker = Talker.wearing_sensor(utterances[index], rng)
-        for _ in range(copies):
-            snr_db = np.inf if rng.random() < QUIET_SHARE else rng.uniform(*SNR_RANGE_DB)
-            scene = talker.scene(noises[int(rng.integers(len(noises)))], snr_db, rng)
-            for source, noisy in observe_scene(scene, examples, enhance).items():
+
+    def hear(scene: Callable[[], Scene]) -> dict[Source, Observation]:
+        return observe_scene(scene(), sources, enhance)
+
+    for batch in np.array_split(chosen, -(-len(chosen) // BATCH_UTTERANCES)):
+        scenes = [scene for index in batch for scene in _scenes(utterances[index], noises, copies, rng)]
+        for index, heard in zip(np.repeat(batch, copies), map_all(hear, scenes), strict=True):
+            for source, noisy in heard.items():
                 examples[source].append(Example(clean[index], gaussians[index], noisy))
 
     progress("Fitting the compensation")
     front_ends = {source: train_front_end(each, seed) for source, each in examples.items()}
     model_juds = {source: train_model_jud(each, acoustic, seed) for source, each in examples.items()}
     return Trained(RecognitionModel(dictionary, dict(counts), acoustic, front_ends, model_juds), states)
+
+
+def _scenes(
+    utterance: Utterance, noises: Sequence[Floats], copies: int, rng: np.random.Generator
+) -> Iterator[Callable[[], Scene]]:
+    """Every random choice is made here, so that the scenes can be mixed in any order."""
+    talker = Talker.wearing_sensor(utterance, rng)
+    for _ in range(copies):
+        snr_db = np.inf if rng.random() < QUIET_SHARE else rng.uniform(*SNR_RANGE_DB)
+        yield partial(talker.scene, noises[int(rng.integers(len(noises)))], snr_db, draw_seed(rng))
 
 
 def _check(utterance: Utterance, hops: int, dictionary: Dictionary) -> None:

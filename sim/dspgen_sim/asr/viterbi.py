@@ -56,7 +56,7 @@ class Network:
         )
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def _search(
     scores: Scores,
     columns: Indices,

@@ -26,11 +26,14 @@ class Bands:
     high_hz: float
     cepstra: int
 
+    def places(self) -> Floats:
+        """Of each bin, on a scale where band b rises from b, peaks at b + 1 and ends at b + 2."""
+        low, high = _mel(self.low_hz), _mel(self.high_hz)
+        return (_mel(np.arange(BINS) * (RATE / FFT_SIZE)) - low) / (high - low) * (self.count + 1)
+
     def weights(self) -> Floats:
         """[BINS, count]. A bin feeds at most two bands, and those two weights sum to 1."""
-        edges = np.linspace(_mel(self.low_hz), _mel(self.high_hz), self.count + 2)
-        distances = _mel(np.arange(BINS) * (RATE / FFT_SIZE))[:, None] - edges[1:-1]
-        return np.asarray(np.maximum(1 - abs(distances) / (edges[1] - edges[0]), 0))
+        return np.asarray(np.maximum(1 - abs(self.places()[:, None] - 1 - np.arange(self.count)), 0))
 
     def transform(self) -> Floats:
         """The first terms of the orthonormal DCT-II, as [count, cepstra]."""

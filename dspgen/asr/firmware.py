@@ -1,0 +1,53 @@
+"""The front end as a pipeline, which `generate_c`, `build_design` and `verify_design` take as a design."""
+
+from functools import partial
+from pathlib import Path
+
+from dspgen.asr.model_file import load_model
+from dspgen.generator.front_end import front_end_sources
+from dspgen.outputs import PathLike
+from dspgen.pipeline import FRONT_END_KEY, Pipeline, probes_of
+from dspgen_sim.asr.choices import Scheme, Source
+from dspgen_sim.asr.design import FrontEndDesign
+from dspgen_sim.asr.front_end import FrontEnd
+from dspgen_sim.asr.signals import ENHANCER_HOPS
+from dspgen_sim.design import Design
+from dspgen_sim.errors import DspgenError
+from dspgen_sim.fixed.front_end import FrontEndSimulator
+
+
+def front_end_pipeline(
+    model: PathLike | FrontEnd,
+    scheme: Scheme = Scheme.JUD,
+    source: Source = Source.AIR,
+    enhancer: Design | None = None,
+) -> Pipeline:
+    """`model` is a model file, or the source's front end from one.
+
+    `enhancer` gives the prefix. An enhanced source needs the default one, which the model was fitted to.
+    """
+    scheme, source = Scheme(scheme), Source(source)
+    trained = model if isinstance(model, FrontEnd) else load_model(model).front_end(source)
+    design = FrontEndDesign(trained, source, scheme)
+    enhancer, hop = enhancer or design.host, design.host.geometry.hop
+    if design.enhanced and enhancer.hash != design.host.hash:
+        raise DspgenError(
+            f"source {source} is trained on the default enhancer: of the settings, change only the prefix"
+        )
+    file = None if isinstance(model, FrontEnd) else str(Path(model).resolve())
+    return Pipeline(
+        name=f"{scheme} front end from {source}",
+        prefix=enhancer.settings.prefix,
+        design_hash=design.hash,
+        sample_rate=design.host.sample_rate,
+        hop=hop,
+        outputs=design.outputs,
+        sources=partial(front_end_sources, design),
+        simulator=partial(FrontEndSimulator, design),
+        delay=ENHANCER_HOPS * hop * design.enhanced,
+        probes=probes_of(design),
+        settings={
+            "prefix": enhancer.settings.prefix,
+            FRONT_END_KEY: {"model": file, "scheme": scheme, "source": source},
+        },
+    )

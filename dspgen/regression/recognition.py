@@ -1,0 +1,101 @@
+"""The recognition front end's sections, which need no corpus and no model file."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+
+from dspgen.asr.firmware import front_end_pipeline
+from dspgen.enhancer import enhance_samples
+from dspgen.regression.results import Group, Section, Value
+from dspgen.regression.sections import TOLERANCE_DB, core_boards, firmware_sections, output_hash
+from dspgen_sim.arrays import Floats, rms, to_pcm
+from dspgen_sim.asr import chords
+from dspgen_sim.asr.choices import Engine, Scheme, Source
+from dspgen_sim.asr.conditions import Utterance
+from dspgen_sim.asr.design import MAX_REGIONS, FrontEndDesign
+from dspgen_sim.asr.evaluation import MAX_FIXED_GAP, SNRS_DB, Bench, fixed_gaps
+from dspgen_sim.asr.front_end import FrontEnd, observe
+from dspgen_sim.asr.stereo import fit_joint
+from dspgen_sim.asr.training import train_recogniser
+from dspgen_sim.exact_scenes import exact_scenes
+from dspgen_sim.fixed.front_end import FrontEndSimulator
+from dspgen_sim.noises import synthesise_noise
+from dspgen_sim.reference.regions import Regions
+
+TRAINING_UTTERANCES, TEST_UTTERANCES, WORDS_EACH = 24, 8, 5
+TOLERANCE_POINTS = 1.0  # training's last bits differ between machines, and the model with them
+# The largest tables are built for every core, and the most instructions and the enhancer's chain for one.
+LARGEST = (Scheme.JUD, Source.AIR_BONE)
+OTHERS = ((Scheme.SPLICE, Source.AIR_BONE), (Scheme.MODEL_JUD, Source.ENHANCED_BONE))
+
+
+def recognition_sections(boards: Sequence[str] | None = None) -> list[Section]:
+    """Word errors in fixed point against float, the features, and firmware on `boards` or on every core."""
+    boards = core_boards() if boards is None else boards
+    sections = [Section("recognition", _measure_words), Section("front end", _measure_features)]
+    for (scheme, source), chosen in {LARGEST: boards, **dict.fromkeys(OTHERS, boards[:1])}.items():
+        sections += firmware_sections(front_end_pipeline(scene_front_end(source), scheme, source), chosen)
+    return sections
+
+
+def scene_front_end(source: Source) -> FrontEnd:
+    """A full-size one whose tables are the same everywhere: its regions are hops of the exact scenes."""
+    scenes = exact_scenes().values()
+    heard = [observe(each.air, each.bone if source.with_bone else None) for each in scenes]
+    clean = np.concatenate([observe(each.clean).features for each in scenes])
+    noisy, cues = (
+        np.concatenate([each.features for each in heard]),
+        np.concatenate([each.cues() for each in heard]),
+    )
+    means = cues[np.arange(MAX_REGIONS) * len(cues) // MAX_REGIONS]
+    regions = Regions(np.linspace(1, 0.1, MAX_REGIONS), means, np.sqrt(cues.std(axis=0)) * 2)
+    joint = fit_joint([(clean, noisy, regions.scores(cues).argmax(axis=1))], MAX_REGIONS)
+    return FrontEnd(regions, joint, clean.mean(axis=0), clean.var(axis=0))
+
+
+def _measure_features() -> dict[str, Group]:
+    scenes = exact_scenes().values()
+    air, bone = np.concatenate([each.air for each in scenes]), np.concatenate([each.bone for each in scenes])
+    hashes: dict[str, Value] = {}
+    ratios: dict[str, Value] = {}
+    for source in (Source.AIR, Source.AIR_BONE):
+        trained, heard = scene_front_end(source), observe(air, bone if source.with_bone else None)
+        for scheme in Scheme:
+            simulator, name = (
+                FrontEndSimulator(FrontEndDesign(trained, source, scheme)),
+                f"{scheme} from {source}",
+            )
+            hashes[name] = output_hash(simulator.process(air, bone))
+            ratios[name] = _median_sqnr(
+                trained.compensate(heard, scheme).values, simulator.features(air, bone).values
+            )
+    return {"output hash": Group(hashes), "median SQNR of a hop": Group(ratios, TOLERANCE_DB, "dB")}
+
+
+def _median_sqnr(exact: Floats, fixed: Floats) -> float:
+    """Against each feature's own spread. A median, since a near tie of two regions may go either way."""
+    errors = [rms(hop) for hop in (fixed - exact) / exact.std(axis=0)]
+    return round(float(-20 * np.log10(np.median(errors))), 2)
+
+
+def _measure_words() -> dict[str, Group]:
+    """Every system of `dspgen asr evaluate`, trained and tested on the language of chords."""
+    rng = np.random.default_rng(0)
+    sentences = rng.choice(list(chords.WORDS), (TRAINING_UTTERANCES + TEST_UTTERANCES, WORDS_EACH)).tolist()
+    spoken = [Utterance(" ".join(words), tuple(words), to_pcm(chords.say(words, rng))) for words in sentences]
+    dictionary = {word: [phones.split()] for word, phones in chords.WORDS.items()}
+    fitted, tested = ([synthesise_noise(kind, 4, seed) for kind in ("pink", "babble")] for seed in (0, 1))
+    model = train_recogniser(
+        spoken[:TRAINING_UTTERANCES], dictionary, fitted, enhance_samples, copies=3
+    ).model
+    rates = Bench(model, spoken[TRAINING_UTTERANCES:], enhance_samples).error_rates(tested, SNRS_DB, draws=2)
+    pooled = {
+        engine.value: round(100 * fmean(fmean(each.values()) for each in rates[engine].values()), 2)
+        for engine in Engine
+    }
+    close = abs(fmean(fixed_gaps([rates]).values())) <= MAX_FIXED_GAP
+    return {
+        "word error": Group(pooled, TOLERANCE_POINTS, "points"),
+        "fixed point": Group({f"within {100 * MAX_FIXED_GAP:g} points of float": close}),
+    }

@@ -1,0 +1,161 @@
+"""One source and scheme of a trained front end in fixed point: every size, constant and table."""
+
+from functools import cached_property
+
+import numpy as np
+
+from dspgen_sim.arrays import Floats, Pcm
+from dspgen_sim.asr import front_end
+from dspgen_sim.asr.choices import Scheme, Source
+from dspgen_sim.asr.front_end import BONE_FEATURES, FEATURES, FrontEnd
+from dspgen_sim.asr.signals import ENHANCER_HOPS, FEATURE, SCALE, SIGNALS, STAGES, TRACKER_BITS
+from dspgen_sim.design import Design, digest
+from dspgen_sim.errors import DspgenError
+from dspgen_sim.formats import LOG, LOG_FLOOR, LOG_Q, UNIT_Q, Format
+from dspgen_sim.mixture import HOP, WINDOW
+from dspgen_sim.reference import background, cepstra
+from dspgen_sim.reference.cepstra import AIR_BANDS, BONE_BANDS, Bands
+from dspgen_sim.reference.compensation import Features, Transforms, certain
+from dspgen_sim.reference.deltas import LOOK_AHEAD
+from dspgen_sim.reference.regions import Regions
+from dspgen_sim.signals import Signal
+from dspgen_sim.tables import Table, rounded
+
+ARITHMETIC_VERSION = 1  # part of the hash: raise it when a stage's bits change but no table or constant does
+MAX_REGIONS = 128
+DCT_Q = 14
+MAX_SLOPE_Q = 12
+MAX_SCORE = 1 << 30  # so that the difference of two fits 32 bits
+NEGLIGIBLE_OCTAVES = 8  # soft SPLICE skips regions this much less likely than the best
+FILLING_HOPS = (WINDOW - 1) // HOP  # before the hop that fills the first frame
+FFT_TABLES = ("twiddles", "air_window", "air_positions", "air_split")
+
+
+class FrontEndDesign:
+    """Treat it as frozen. `host` lends its FFT's tables, and is the enhancer if one is used."""
+
+    def __init__(self, trained: FrontEnd, source: Source, scheme: Scheme) -> None:
+        self.source, self.scheme, self.host = source, scheme, Design()
+        self.enhanced = source.enhanced
+        self.with_bone = source.with_bone and scheme != Scheme.NONE
+        self.with_regions = scheme not in (Scheme.NONE, Scheme.MODEL_JUD)
+        self.features = FEATURES + BONE_FEATURES * (self.with_bone and scheme == Scheme.MODEL_JUD)
+        self.outputs = self.features if scheme == Scheme.MODEL_JUD else 2 * FEATURES
+        self.latency_hops = ENHANCER_HOPS * self.enhanced + FILLING_HOPS + LOOK_AHEAD
+        self.signals = {
+            signal.name: signal
+            for needs, signals in SIGNALS.items()
+            for signal in signals
+            if all(getattr(self, need) for need in needs.split())
+        }
+        written = {stage for signal in self.signals.values() for stage in signal.stages.split()}
+        self.stages = tuple(stage for stage in STAGES if stage in written)
+
+        self.tables = _band_tables("air", AIR_BANDS) | _band_tables("bone", BONE_BANDS)
+        self.sizes = _STRUCTURE | {"outputs": self.outputs, "regions": 0, "cues": 0, "score_shift": 0}
+        if self.with_regions:
+            if len(trained.regions.weights) > MAX_REGIONS:
+                raise DspgenError(f"the fixed-point front end has room for {MAX_REGIONS} regions at most")
+            slopes, biases, fraction = _score_tables(trained.regions)
+            self.tables |= {"region_slopes": slopes, "region_biases": biases}
+            self.tables |= _transform_tables(trained.transforms(scheme), trained.joint.noisy_means)
+            self.sizes |= {"regions": len(slopes), "cues": slopes.shape[1]}
+            self.sizes["score_shift"] = max(fraction - LOG_Q, 0)
+
+    def length_of(self, signal: Signal) -> int | None:
+        """None for a single value."""
+        return signal.length if isinstance(signal.length, int) else self.sizes.get(signal.length)
+
+    def format_of(self, signal: Signal) -> Format:
+        assert isinstance(signal.format, Format)
+        return signal.format
+
+    def as_features(self, rows: Pcm) -> Features:
+        """What rows of output, [hops, outputs], stand for."""
+        values, logs = rows[:, : self.features] / 2**FEATURE.fraction, rows[:, self.features :] / 2**LOG_Q
+        if self.outputs == self.features:
+            return certain(values)
+        return Features(values, np.exp2(logs) * (logs > LOG_FLOOR))
+
+    @cached_property
+    def hash(self) -> int:
+        """64 bits that differ between designs whose output may differ."""
+        shared = self.host.hash if self.enhanced else [self.host.tables[name] for name in FFT_TABLES]
+        return digest([ARITHMETIC_VERSION, self.source, self.scheme, self.sizes, self.tables, shared])
+
+
+def _bits(fraction: float) -> int:
+    """n, of a constant that the reference gives as 2^−n."""
+    return round(-float(np.log2(fraction)))
+
+
+_STRUCTURE = {
+    "window": WINDOW,
+    "bins": cepstra.BINS,
+    "air_bands": AIR_BANDS.count,
+    "air_cepstra": AIR_BANDS.cepstra,
+    "bone_bands": BONE_BANDS.count,
+    "bone_cepstra": BONE_BANDS.cepstra,
+    "relative_floor_bits": _bits(cepstra.RELATIVE_FLOOR),
+    "absolute_floor_bits": _bits(cepstra.ABSOLUTE_FLOOR),
+    "dct_shift": DCT_Q + LOG_Q - FEATURE.fraction,
+    "look_ahead": LOOK_AHEAD,
+    "tracker_bits": TRACKER_BITS,
+    "floor_step_bits": _bits(background.FLOOR_STEP),
+    "floor_rise_bits": _bits(background.FLOOR_RISE),
+    "mean_step_bits": _bits(background.MEAN_STEP),
+    "last_frame": round(1 / background.MEAN_STEP) - 1,
+    "feature_cues": front_end.FEATURE_CUES,
+    "floor_cues": front_end.FLOOR_CUES,
+    "scale_bits": SCALE.fraction,
+    "negligible": NEGLIGIBLE_OCTAVES << LOG_Q,
+}
+
+
+def _band_tables(channel: str, bands: Bands) -> dict[str, Table]:
+    """Between two edges one band rises as the band before it falls, so each bin needs one weight."""
+    places = bands.places()
+    edges = np.searchsorted(places, np.arange(bands.count + 2))
+    return {
+        f"{channel}_mel_edges": edges,
+        f"{channel}_mel_rises": rounded(places[: edges[-1]] % 1, UNIT_Q),
+        f"{channel}_dct": rounded(bands.transform().T, DCT_Q),
+    }
+
+
+def _score_tables(regions: Regions) -> tuple[Table, Table, int]:
+    """Slopes [regions, cues] and biases, padded to fours, and the fraction bits of the scores, which are log2.
+
+    It is the finest scale on which no cues can overflow. Slopes are taken from the middle of the means, which
+    changes all scores alike, and each bias is that of the mean which the rounded slopes stand for.
+    """
+    middle = (regions.means.max(axis=0) + regions.means.min(axis=0)) / 2
+    spreads = regions.variances * np.log(2)
+    bits = MAX_SLOPE_Q
+    while True:
+        slopes = np.rint((regions.means - middle) / spreads * 2.0**bits)
+        stored = slopes * 2.0**-bits
+        biases = np.log2(regions.weights) - (stored * (middle + stored * spreads / 2)).sum(axis=1)
+        biases = (biases - biases.max()) * 2.0 ** (bits + FEATURE.fraction)
+        if (abs(slopes).sum(axis=1) * (FEATURE.largest + 1) - biases).max() < MAX_SCORE - 1:
+            break
+        bits -= 1
+    spare = [(0, -size % 4) for size in slopes.shape]  # regions that never win, and cues with no slope
+    slopes, biases = np.pad(slopes, spare), np.pad(biases, spare[0], constant_values=1 - MAX_SCORE)
+    return rounded(slopes, 0), rounded(biases, 0), bits + FEATURE.fraction
+
+
+def _transform_tables(transforms: Transforms, noisy_means: Floats) -> dict[str, Table]:
+    """The offsets make up for the rounding of A, so that each region's mean lands where it does in float."""
+    exact_scales, offsets, variances, means = (
+        np.pad(each, ((0, -len(each) % 4), (0, 0))) for each in (*vars(transforms).values(), noisy_means)
+    )
+    scales = SCALE.quantise(exact_scales)
+    offsets = offsets + (exact_scales - scales / 2**SCALE.fraction) * means
+    steps = np.clip(np.ceil(abs(offsets).max(axis=0) * 2**FEATURE.fraction / FEATURE.largest), 1, 255)
+    return {
+        "region_scales": scales,
+        "region_offsets": FEATURE.quantise(offsets / steps),
+        "offset_steps": rounded(steps, 0),
+        "region_variances": LOG.quantise(np.log2(np.maximum(variances, 2.0**LOG_FLOOR))),
+    }
