@@ -29,7 +29,10 @@ def voicing(d: Record, s: Record) -> None:
         mean_excess(s.bone_power, s.residual_noise, first, end, d.voice_margin),
     )
     air_snr = mean_excess(s.air_power, s.air_noise, first, d.cells, d.air_margin)
-    shortfall = mean_excess(s.bone_noise, s.bone_power, first, end, 0)
+    shortfall = max(
+        mean_excess(s.bone_noise, s.bone_power, first, end, 0),
+        mean_excess(s.residual_power, s.bone_power, first, end, 0) + d.lost_leak_bias,
+    )
 
     s.voice_base = min(voice_snr, s.voice_base + d.voice_base_rise)
     s.air_base = min(air_snr, s.air_base + d.air_base_rise)

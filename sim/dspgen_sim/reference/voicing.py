@@ -19,7 +19,11 @@ def voicing(design: Design, s: State) -> None:
         for power in (s.residual_power, s.bone_power)
     )
     air_snr = mean_excess(s.air_power[above], s.air_noise[above], t.air_margin)
-    shortfall = mean_excess(s.bone_noise[voice], s.bone_power[voice], 0)
+    # A dead sensor is under its own floor. A loose one has lost its leakage, so cancelling only adds to it.
+    shortfall = max(
+        mean_excess(s.bone_noise[voice], s.bone_power[voice], 0),
+        mean_excess(s.residual_power[voice], s.bone_power[voice], 0) + t.lost_leak_bias,
+    )
 
     # Speech has gaps. An SNR that never falls is new noise.
     s.voice_base = min(voice_snr, s.voice_base + t.voice_base_rise)
