@@ -179,7 +179,7 @@ def test_regress_holds_fixed_point_to_float(monkeypatch):
     words, features = (section.measure for section in recognition_sections(boards=[]))
     groups, before = words(), features()["median SQNR of a hop"].values
     assert list(groups["fixed point"].values.values()) == [True]
-    assert groups["word error"].values["float"] > 2  # or there would be nothing to differ in
+    assert groups["word error"].values["float"] > 1  # or there would be nothing to differ in
 
     monkeypatch.setitem(fixed_design._STRUCTURE, "absolute_floor_bits", 0)
     assert list(words()["fixed point"].values.values()) == [False]

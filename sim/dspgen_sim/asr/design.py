@@ -124,7 +124,7 @@ def _band_tables(channel: str, bands: Bands) -> dict[str, Table]:
 
 
 def _score_tables(regions: Regions) -> tuple[Table, Table, int]:
-    """Slopes [regions, cues] and biases, padded to fours, and the fraction bits of the scores, which are log2.
+    """Slopes [regions, cues] and biases, padded to fours, and the fraction bits of the log2 scores.
 
     It is the finest scale on which no cues can overflow. Slopes are taken from the middle of the means, which
     changes all scores alike, and each bias is that of the mean which the rounded slopes stand for.
