@@ -9,14 +9,13 @@ from dspgen.generator.enhancer import enhancer_sources
 from dspgen.generator.render import render, render_library, words_in
 from dspgen.generator.tables import KINDS, CTable, c_table
 from dspgen_sim.asr.design import DCT_Q, FrontEndDesign
-from dspgen_sim.asr.front_end import BONE_CUES
 from dspgen_sim.asr.signals import FEATURE, SCALE, SPEECH_WAIT
 
 _KINDS = {
-    "mel_edges": ("uint8_t", "the first bin after each band's start, and after the last one's peak and end"),
+    "mel_edges": ("uint8_t", "the first bin past each corner of the triangles"),
     "mel_rises": ("uint16_t", "each bin's weight in the band that rises there, Q15"),
     "dct": ("int16_t", f"a row of bands for each cepstrum, Q{DCT_Q}"),
-    "region_slopes": ("int16_t", "of the scores against the cues, in blocks of four regions and four cues"),
+    "region_slopes": ("int16_t", "in blocks of four regions and four cues"),
     "region_biases": ("int32_t", "of each region's score"),
     "region_scales": ("int16_t", f"A, Q{SCALE.fraction}"),
     "region_offsets": ("int16_t", "b, in each feature's offset steps"),
@@ -72,7 +71,7 @@ def _context(design: FrontEndDesign) -> dict[str, Any]:
     chosen = ("source", "scheme", "stages", "sizes", "enhanced", "with_bone", "with_regions", "features")
     return {
         **{name: host.sizes[name] for name in ("hop", "extra_bits", "lut_bits")},
-        **{name: getattr(design, name) for name in (*chosen, "latency_hops")},
+        **{name: getattr(design, name) for name in (*chosen, "latency_hops", "bone_cues")},
         "sample_rate": host.sample_rate,
         "fft_sizes": [host.geometry.bins],
         "frame_pairs": (host.geometry.window // 2,),
@@ -81,7 +80,6 @@ def _context(design: FrontEndDesign) -> dict[str, Any]:
         "with_variances": design.outputs > design.features,
         "feature_bits": FEATURE.fraction,
         "speech_wait": SPEECH_WAIT,
-        "bone_cues": BONE_CUES,
         "traces": layout.traces(design),
         **{f"{lifetime}_members": layout.members(design, lifetime) for lifetime in ("hop", "state")},
     }

@@ -1,5 +1,6 @@
 """One source and scheme of a trained front end in fixed point: every size, constant and table."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +9,7 @@ from dspgen_sim.arrays import Floats, Pcm
 from dspgen_sim.asr import front_end
 from dspgen_sim.asr.choices import Scheme, Source
 from dspgen_sim.asr.front_end import BONE_FEATURES, FEATURES, FrontEnd
-from dspgen_sim.asr.signals import ENHANCER_HOPS, FEATURE, SCALE, SIGNALS, STAGES, TRACKER_BITS
+from dspgen_sim.asr.signals import ENHANCER_HOPS, FEATURE, SCALE, SIGNALS, SLOPE_FRAMES, STAGES, TRACKER_BITS
 from dspgen_sim.design import Design, digest
 from dspgen_sim.errors import DspgenError
 from dspgen_sim.formats import LOG, LOG_FLOOR, LOG_Q, UNIT_Q, Format
@@ -51,8 +52,13 @@ class FrontEndDesign:
         written = {stage for signal in self.signals.values() for stage in signal.stages.split()}
         self.stages = tuple(stage for stage in STAGES if stage in written)
 
-        self.tables = _band_tables("air", AIR_BANDS) | _band_tables("bone", BONE_BANDS)
-        self.sizes = _STRUCTURE | {"outputs": self.outputs, "regions": 0, "cues": 0, "score_shift": 0}
+        # To choose a region, only the sensor's first cepstra are needed.
+        orders, terms = np.divmod(front_end.BONE_CUES, BONE_BANDS.cepstra)
+        bone_bands = replace(BONE_BANDS, cepstra=int(terms.max()) + 1) if self.with_regions else BONE_BANDS
+        self.bone_cues: list[int] = (orders * bone_bands.cepstra + terms).tolist()
+        self.tables = _band_tables("air", AIR_BANDS) | _band_tables("bone", bone_bands)
+        self.sizes = _STRUCTURE | _band_sizes("air", AIR_BANDS) | _band_sizes("bone", bone_bands)
+        self.sizes |= {"outputs": self.outputs, "regions": 0, "cues": 0, "score_shift": 0}
         if self.with_regions:
             if len(trained.regions.weights) > MAX_REGIONS:
                 raise DspgenError(f"the fixed-point front end has room for {MAX_REGIONS} regions at most")
@@ -92,10 +98,6 @@ def _bits(fraction: float) -> int:
 _STRUCTURE = {
     "window": WINDOW,
     "bins": cepstra.BINS,
-    "air_bands": AIR_BANDS.count,
-    "air_cepstra": AIR_BANDS.cepstra,
-    "bone_bands": BONE_BANDS.count,
-    "bone_cepstra": BONE_BANDS.cepstra,
     "relative_floor_bits": _bits(cepstra.RELATIVE_FLOOR),
     "absolute_floor_bits": _bits(cepstra.ABSOLUTE_FLOOR),
     "dct_shift": DCT_Q + LOG_Q - FEATURE.fraction,
@@ -110,6 +112,12 @@ _STRUCTURE = {
     "scale_bits": SCALE.fraction,
     "negligible": NEGLIGIBLE_OCTAVES << LOG_Q,
 }
+
+
+def _band_sizes(channel: str, bands: Bands) -> dict[str, int]:
+    multiples = {"cepstra": 1, "features": 3, "tracks": SLOPE_FRAMES}
+    sizes = {f"{channel}_{name}": multiple * bands.cepstra for name, multiple in multiples.items()}
+    return {f"{channel}_bands": bands.count, **sizes}
 
 
 def _band_tables(channel: str, bands: Bands) -> dict[str, Table]:

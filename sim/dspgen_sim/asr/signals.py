@@ -1,9 +1,7 @@
 """The fixed-point front end's stages and named signals, for the simulator, the C structures and traces."""
 
-from dspgen_sim.asr.front_end import BONE_FEATURES, FEATURES, FLOOR_CUES
 from dspgen_sim.formats import COUNT, LOG, SAMPLE, Format
 from dspgen_sim.mixture import HOP, WINDOW
-from dspgen_sim.reference.cepstra import AIR_BANDS, BONE_BANDS
 from dspgen_sim.signals import Signal
 
 FEATURE = Format(16, 8)
@@ -18,17 +16,17 @@ SPEECH_WAIT = ENHANCER_HOPS * HOP - (WINDOW - HOP)
 STAGES = ("enhancer", "cepstra", "deltas", "background", "regions", "compensation")
 
 
-def _channel(name: str, bands: int, cepstra: int, features: int, later_stages: str = "") -> list[Signal]:
-    track = SLOPE_FRAMES * cepstra
+def _channel(name: str, later_stages: str = "") -> list[Signal]:
+    bands, cepstra, tracks, features = (
+        f"{name}_{size}" for size in ("bands", "cepstra", "tracks", "features")
+    )
     return [
-        Signal(f"{name}_frame", "cepstra", SAMPLE, WINDOW, "The latest samples", "state"),
+        Signal(f"{name}_frame", "cepstra", SAMPLE, "window", "The latest samples", "state"),
         Signal(f"{name}_log_mel", "cepstra", LOG, bands, "Energy of each mel band"),
-        Signal(f"{name}_cepstra", "cepstra", FEATURE, cepstra, "Of the newest frame"),
-        Signal(f"{name}_history", "deltas", FEATURE, track, "Five frames of each cepstrum", "state"),
-        Signal(f"{name}_slopes", "deltas", FEATURE, track, "Five frames of each slope", "state"),
-        Signal(
-            f"{name}_features", f"deltas {later_stages}", FEATURE, features, "Cepstra, slopes, curvatures"
-        ),
+        Signal(cepstra, "cepstra", FEATURE, cepstra, "Of the newest frame"),
+        Signal(f"{name}_history", "deltas", FEATURE, tracks, "Five frames of each cepstrum", "state"),
+        Signal(f"{name}_slopes", "deltas", FEATURE, tracks, "Five frames of each slope", "state"),
+        Signal(features, f"deltas {later_stages}", FEATURE, features, "Cepstra, slopes, curvatures"),
     ]
 
 
@@ -45,16 +43,16 @@ SIGNALS = {
         Signal(
             "frame", "cepstra", COUNT, "", "The newest frame, from 0 once one is full; saturates", "state"
         ),
-        *_channel("air", AIR_BANDS.count, AIR_BANDS.cepstra, FEATURES),
+        *_channel("air"),
         Signal("output", "compensation", FEATURE, "outputs", "Features, then any variances"),
     ],
     "with_bone": [
-        *_channel("bone", BONE_BANDS.count, BONE_BANDS.cepstra, BONE_FEATURES, "background"),
-        Signal("bone_mean", "background", _MEAN, BONE_BANDS.cepstra, "Running mean of its cepstra", "state"),
+        *_channel("bone", "background"),
+        Signal("bone_mean", "background", _MEAN, "bone_cepstra", "Mean of the sensor's cepstra", "state"),
     ],
     "with_regions": [
-        Signal("noise_floor", "background", _FLOOR, AIR_BANDS.count, "Of each mel band", "state"),
-        Signal("floor_cepstra", "background", FEATURE, FLOOR_CUES, "Of the noise floor"),
+        Signal("noise_floor", "background", _FLOOR, "air_bands", "Of each mel band", "state"),
+        Signal("floor_cepstra", "background", FEATURE, "floor_cues", "Of the noise floor"),
         Signal("cues", "regions", FEATURE, "cues", "What chooses the region"),
         Signal("scores", "regions", COUNT, "regions", "log2 p(k) p(y|k), less a shared term"),
         Signal("region", "regions", COUNT, "", "The best region"),

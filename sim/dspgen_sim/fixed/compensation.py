@@ -44,7 +44,7 @@ def _by_all_regions(d: Record, s: Record, count: int) -> None:
 
 @kernel
 def compensation(d: Record, s: Record) -> None:
-    count, ready = 3 * d.air_cepstra, s.frame >= d.look_ahead
+    count, ready = d.air_features, s.frame >= d.look_ahead
     for i in range(d.outputs):
         if i >= d.features:
             s.output[i] = NO_VARIANCE

@@ -9,7 +9,7 @@ import numpy as np
 from dspgen_sim.arrays import Pcm
 from dspgen_sim.asr.choices import Scheme
 from dspgen_sim.asr.design import FFT_TABLES, FILLING_HOPS, MAX_REGIONS, FrontEndDesign
-from dspgen_sim.asr.front_end import BONE_CUES, FEATURES
+from dspgen_sim.asr.front_end import FEATURES
 from dspgen_sim.asr.signals import SIGNALS, STAGES
 from dspgen_sim.fixed.background import background
 from dspgen_sim.fixed.cepstra import cepstra
@@ -113,7 +113,7 @@ def _constants_record(design: FrontEndDesign) -> Record:
     """Every design's has the same shape, so that one compilation serves all."""
     host = design.host
     values: dict[str, Any] = {name: host.tables[name] for name in FFT_TABLES}
-    values |= function_fields(host.sizes["lut_bits"]) | design.sizes | {"bone_cues": BONE_CUES}
+    values |= function_fields(host.sizes["lut_bits"]) | design.sizes | {"bone_cues": design.bone_cues}
     values |= {name: host.sizes[name] for name in ("hop", "extra_bits")}
     values |= {name: getattr(design, name) for name in ("features", "with_bone", "with_regions")}
     values["soft"] = design.scheme == Scheme.SPLICE
