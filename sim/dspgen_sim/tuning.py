@@ -34,8 +34,8 @@ class Tuning:
 
     # voicing
     voice_margin: Octaves = -0.46
-    voice_base_rise: OctaveRate = 0.0071
-    voice_base_weight: Weight = 0.65
+    voice_base_rise: OctaveRate = 0.014
+    voice_base_weight: Weight = 0.95
     air_base_rise: OctaveRate = 0.03
     speech_start: Octaves = 0.92
     speech_slope: Weight = 1.93
