@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dspgen.audio import InputOptions as InputOptions
+    from dspgen.benchmark import bench as bench
     from dspgen.build import Build as Build
     from dspgen.build import build_design as build_design
     from dspgen.build import flash_design as flash_design
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from dspgen.scene_folders import make_scenes as make_scenes
     from dspgen.simulation import simulate as simulate
     from dspgen.training import train as train
+    from dspgen.tuner import Request as Request
+    from dspgen.tuner import tune as tune
     from dspgen.verify import measure_design as measure_design
     from dspgen.verify import verify_design as verify_design
     from dspgen_sim.design import Design as Design
@@ -39,6 +42,8 @@ _HOMES = {
     "DspgenError": "dspgen_sim.errors",
     "Enhancer": "dspgen.enhancer",
     "InputOptions": "dspgen.audio",
+    "Request": "dspgen.tuner",
+    "bench": "dspgen.benchmark",
     "build_design": "dspgen.build",
     "enhance": "dspgen.enhancing",
     "calibrate": "dspgen.calibrating",
@@ -58,6 +63,7 @@ _HOMES = {
     "simulate": "dspgen.simulation",
     "train": "dspgen.training",
     "train_network": "dspgen.network_training",
+    "tune": "dspgen.tuner",
     "verify_design": "dspgen.verify",
     "write_report": "dspgen.report",
     "write_settings": "dspgen.config_writing",

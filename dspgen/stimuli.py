@@ -74,3 +74,10 @@ def stress_signals(rate: int) -> list[Stimulus]:
     }
     extremes = [Stimulus(name, *np.array(pair, np.int16)) for name, pair in pairs.items()]
     return [synthetic_speech(rate), *extremes]
+
+
+def excerpt(stimuli: Iterable[Stimulus], samples: int) -> Stimulus:
+    """At most so many samples, from the middle of the longest."""
+    name, air, bone = max(stimuli, key=lambda each: len(each.air))
+    first = max(len(air) - samples, 0) // 2
+    return Stimulus(name, air[first : first + samples], bone[first : first + samples])

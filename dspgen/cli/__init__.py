@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from dspgen.cli import asr
+from dspgen.cli.bench import bench
 from dspgen.cli.calibrate import calibrate
 from dspgen.cli.demo import demo
 from dspgen.cli.doctor import doctor
@@ -20,6 +21,7 @@ from dspgen.cli.regress import regress
 from dspgen.cli.scenes import scenes
 from dspgen.cli.simulate import simulate
 from dspgen.cli.train import train
+from dspgen.cli.tune import tune
 from dspgen.cli.verify import verify
 from dspgen_sim.errors import DspgenError
 
@@ -44,6 +46,8 @@ app.command()(calibrate)
 app.command()(scenes)
 app.command()(evaluate)
 app.command()(regress)
+app.command()(tune)
+app.command()(bench)
 app.command()(train)
 app.add_typer(asr.app, name="asr")
 app.command()(doctor)

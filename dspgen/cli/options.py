@@ -2,6 +2,7 @@
 
 import atexit
 import sys
+import warnings
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -103,6 +104,20 @@ def or_front_end(
     from dspgen.asr.firmware import front_end_pipeline
 
     return front_end_pipeline(model, scheme or Scheme.JUD, source or Source.AIR, enhancer)
+
+
+def each_profile(config: Path | None, overrides: list[str] | None, profile: str | None) -> "list[Design]":
+    """The design of the profile that was chosen, or else of every profile that takes these settings."""
+    from dspgen_sim.signals import STAGES
+
+    designs = [design(config, overrides, profile)]
+    if "profile" not in designs[0].settings.model_fields_set:
+        for name in (each for each in STAGES if each != designs[0].profile):
+            try:
+                designs.append(design(config, overrides, name))
+            except DspgenError as error:
+                warnings.warn(f"{name} is left out: {error}", stacklevel=1)
+    return designs
 
 
 @cache

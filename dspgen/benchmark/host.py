@@ -1,0 +1,103 @@
+"""Speed on the host: the simulator, the float reference, the generated C and SpeexDSP."""
+
+import ctypes
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from dspgen.benchmark import speex
+from dspgen.device.board import FIRMWARE_DIR
+from dspgen.device.tools import run_tool
+from dspgen.enhancer import Enhancer
+from dspgen.folders import write_folder
+from dspgen.generator.enhancer import enhancer_sources
+from dspgen.stimuli import Stimulus
+from dspgen_sim.arrays import Pcm
+from dspgen_sim.design import Design
+
+SECONDS = 10
+REPEATS = 5
+COMPILER = "cc"
+SIMULATOR, BY_HOPS, REFERENCE = "Simulator", "Simulator, one hop at a time", "Float reference"
+GENERATED, SPEEX = "Generated C", "SpeexDSP, air only"
+
+
+@dataclass(frozen=True)
+class HostSpeeds:
+    profile: str
+    times_real_time: dict[str, float]  # by engine; one whose tool is absent is left out
+    c_equals_simulator: bool | None
+
+
+def host_tools() -> list[str]:
+    """Sentences on which compiler and which SpeexDSP are used, or on their absence."""
+    compiler, library = shutil.which(COMPILER), speex.library_name()
+    version = (
+        run_tool([compiler, "--version"], "asking cc's version").partition("\n")[0] if compiler else None
+    )
+    return [
+        f"The C is the `portable` target, built at -O2 by {version}."
+        if compiler
+        else f"The generated C was not timed: there is no {COMPILER} (on Debian, apt install gcc).",
+        f"SpeexDSP is the system's {library}, called through ctypes for each hop. On x86-64, Debian builds "
+        "it in floating point."
+        if library
+        else f"SpeexDSP was not timed: its library is absent ({speex.INSTALL}).",
+    ]
+
+
+def host_speeds(design: Design, stimuli: Sequence[Stimulus]) -> HostSpeeds:
+    """The recordings are joined, then cut or repeated. Engines take turns, and the best time counts."""
+    hop, rate = design.geometry.hop, design.sample_rate
+    length = SECONDS * rate // hop * hop
+    air, bone = (np.resize(np.concatenate(each), length) for each in list(zip(*stimuli, strict=True))[1:])
+    hops = list(zip(air.reshape(-1, hop), bone.reshape(-1, hop), strict=True))
+
+    def by_hops() -> object:
+        process = Enhancer(design).process
+        return [process(*each) for each in hops]
+
+    engines: dict[str, Callable[[], object]] = {
+        SIMULATOR: lambda: Enhancer(design).process(air, bone),
+        BY_HOPS: by_hops,
+        REFERENCE: lambda: Enhancer(design, engine="float").process(air, bone),
+    }
+    equal = None
+    if shutil.which(COMPILER):
+        engines[GENERATED] = generated = partial(_compiled(design), air, bone)
+        equal = np.array_equal(generated(), Enhancer(design).process(air, bone))
+    if library := speex.library_name():
+        engines[SPEEX] = partial(speex.suppress, library, air, hop, rate)
+    least = np.min([[_cpu_seconds(run) for run in engines.values()] for _ in range(REPEATS)], axis=0)
+    return HostSpeeds(
+        design.profile, dict(zip(engines, (length / rate / least).tolist(), strict=True)), equal
+    )
+
+
+def _cpu_seconds(run: Callable[[], object]) -> float:
+    start = time.thread_time()
+    run()
+    return time.thread_time() - start
+
+
+def _compiled(design: Design) -> Callable[[Pcm, Pcm], Pcm]:
+    sources = {name: text.encode() for name, text in enhancer_sources(design, "portable").items()}
+    with tempfile.TemporaryDirectory(prefix="dspgen-", ignore_cleanup_errors=True) as scratch:
+        write_folder(scratch, "generate", sources)
+        files = [*(name for name in sources if name.endswith(".c")), str(FIRMWARE_DIR / "host_loop.c")]
+        flags = "-std=c99", "-O2", "-shared", "-fPIC", "-fvisibility=hidden", "-Iinclude"
+        run_tool([COMPILER, *flags, *files, "-o", "host.so"], "compiling for the host", Path(scratch))
+        loop = ctypes.CDLL(str(Path(scratch, "host.so"))).host_loop
+
+    def run(air: Pcm, bone: Pcm) -> Pcm:
+        output = np.empty_like(air)
+        loop(air.ctypes, bone.ctypes, output.ctypes, ctypes.c_long(len(air)))
+        return output
+
+    return run

@@ -1,0 +1,127 @@
+"""Measure each design on each board with each compiler, and on the host."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import product
+from typing import Any
+
+from dspgen.audio import InputOptions
+from dspgen.benchmark import peers
+from dspgen.benchmark.host import HostSpeeds, host_speeds, host_tools
+from dspgen.build import Build
+from dspgen.config import load_design
+from dspgen.device import DEFAULT_BOARD, DEFAULT_COMPILER, load_board
+from dspgen.device.board import QemuSettings
+from dspgen.enhancing import Paths, as_paths
+from dspgen.parallel import map_parallel
+from dspgen.pipeline import as_pipeline
+from dspgen.profiling import instructions_by_stage
+from dspgen.regression.sections import core_boards, firmware_sections
+from dspgen.stimuli import Stimulus, excerpt, read_stimuli, stress_signals, synthetic_speech
+from dspgen.verify import Costs, measure_design
+from dspgen_sim.design import Design
+from dspgen_sim.errors import DspgenError
+from dspgen_sim.signals import STAGES
+
+PARTS = ("costs", "stages", "host")
+STAGE_SECONDS = 5.0
+QEMU_STAGE_SECONDS = 0.4  # it logs every step
+
+
+@dataclass(frozen=True)
+class FirmwareFigures:
+    profile: str
+    board: str
+    compiler: str
+    costs: Costs | None  # on the audio, with the deeper stack of that and the stress signals
+    stress_worst_per_hop: int | None
+    stages: dict[str, float]  # mean instructions in a hop, on an excerpt
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    recordings: int  # 0 for the built-in one
+    seconds: float
+    firmware: list[FirmwareFigures]
+    host: list[HostSpeeds]
+    host_tools: list[str]
+    skipped: list[str]
+
+    @property
+    def passed(self) -> bool:
+        return all(each.c_equals_simulator is not False for each in self.host)
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {"peers": [asdict(each) for each in peers.PEERS], "peers_method": peers.METHOD}
+
+
+def bench(
+    inputs: Paths = (),
+    designs: Iterable[Design] | None = None,
+    *,
+    boards: Sequence[str] | None = None,
+    compilers: Sequence[str] = (DEFAULT_COMPILER,),
+    parts: Sequence[str] = PARTS,
+    options: InputOptions | None = None,
+) -> Benchmark:
+    """By default every profile on every core, on synthesised speech.
+
+    A board that was not named is skipped if its emulator is missing.
+    """
+    if unknown := set(parts) - set(PARTS):
+        raise DspgenError(f"there is no part {min(unknown)!r}: give {', '.join(PARTS)}")
+    designs = list(designs or (load_design(profile=profile) for profile in STAGES))
+    paths, rate = as_paths(inputs), designs[0].sample_rate
+    if options and options.bone and not paths:
+        raise DspgenError("--bone goes with a recording of the air channel")
+    audio = {
+        each: read_stimuli(paths, each, options) if paths else [synthetic_speech(each)]
+        for each in {design.sample_rate for design in designs}
+    }
+    builds, skipped = _builds(designs[0], boards, compilers) if {"costs", "stages"} & set(parts) else ([], [])
+
+    def measure(job: tuple[Build, Design]) -> FirmwareFigures:
+        return _measure_firmware(*job, audio[job[1].sample_rate], parts)
+
+    firmware = map_parallel(measure, product(builds, designs), "Measuring firmware")
+    timed = designs if "host" in parts else []
+    host = map_parallel(lambda each: host_speeds(each, audio[each.sample_rate]), timed, "Timing", jobs=1)
+    seconds = sum(len(each.air) for each in audio[rate]) / rate
+    count = len(audio[rate]) if paths else 0
+    return Benchmark(count, seconds, firmware, host, host_tools() if host else [], skipped)
+
+
+def _builds(
+    design: Design, boards: Sequence[str] | None, compilers: Sequence[str]
+) -> tuple[list[Build], list[str]]:
+    builds, skipped = [], []
+    for name in dict.fromkeys(boards or core_boards()):
+        board, (section,) = load_board(name), firmware_sections(as_pipeline(design), [name])
+        if section.missing and boards:
+            raise DspgenError(section.missing)
+        if section.missing:
+            skipped.append(f"Board {board.name} was skipped: {section.missing}.")
+            continue
+        builds += [Build(name, each) for each in dict.fromkeys(compilers) if each in board.compilers]
+        if lacking := [each for each in compilers if each not in board.compilers]:
+            skipped.append(f"Board {board.name} builds with {', '.join(board.compilers)}, not {lacking[0]}.")
+    if unused := set(compilers) - {build.compiler for build in builds}:
+        raise DspgenError(f"none of these boards builds with {min(unused)!r}. {skipped[0]}")
+    return builds, skipped
+
+
+def _measure_firmware(
+    build: Build, design: Design, audio: list[Stimulus], parts: Sequence[str]
+) -> FirmwareFigures:
+    board, costs, stress_worst, stages = build.load_board(), None, None, {}
+    if "costs" in parts:
+        costs, stress = (
+            measure_design(design, build, each) for each in (audio, stress_signals(design.sample_rate))
+        )
+        costs = replace(costs, stack_bytes=max(costs.stack_bytes, stress.stack_bytes))
+        stress_worst = stress.worst_per_hop
+    if "stages" in parts:
+        seconds = QEMU_STAGE_SECONDS if isinstance(board.emulator, QemuSettings) else STAGE_SECONDS
+        stages = instructions_by_stage(design, build, [excerpt(audio, round(seconds * design.sample_rate))])
+    name = board.target if board.name == DEFAULT_BOARD else board.name
+    return FirmwareFigures(design.profile, name, build.compiler, costs, stress_worst, stages)

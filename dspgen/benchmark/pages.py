@@ -1,0 +1,117 @@
+"""A benchmark as Markdown, on its own or between two markers in a page."""
+
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from dspgen.benchmark import host, peers
+from dspgen.benchmark.measuring import QEMU_STAGE_SECONDS, STAGE_SECONDS, Benchmark, FirmwareFigures
+from dspgen.outputs import PathLike, explain_os_errors, write_text
+from dspgen.tables import markdown_table
+from dspgen_sim.errors import DspgenError
+
+WIDTH = 110
+START, END = "<!-- dspgen bench: {} -->", "<!-- dspgen bench: end -->"
+
+
+def as_markdown(result: Benchmark, *, with_peers: bool = True) -> str:
+    plural = "s" * (result.recordings > 1)
+    source = f"{result.recordings} recording{plural}" if result.recordings else "synthesised speech in babble"
+    audio = f"{source} ({result.seconds:.1f} s)"
+    blocks = [*_costs(result.firmware, audio, with_peers), *_stages(result.firmware), *_host(result)]
+    blocks += result.skipped
+    wrapped = (
+        each if each[0] == "|" else textwrap.fill(each, WIDTH, break_on_hyphens=False) for each in blocks
+    )
+    return "\n\n".join(wrapped) + "\n"
+
+
+def check_page(page: PathLike, block: str) -> tuple[str, str]:
+    """The page up to the end of the block's first marker, and from the start of its second."""
+    with explain_os_errors("read", page):
+        content = Path(page).read_bytes()
+    try:
+        before, marker, rest = content.decode().partition(START.format(block))
+    except UnicodeDecodeError:
+        raise DspgenError(f"{page} is not UTF-8 text") from None
+    following = re.search(START.format(".*?"), rest)
+    if not following or following[0] != END:
+        raise DspgenError(f"{page} has no place for the tables: add {START.format(block)} and then {END}")
+    return before + marker, rest[following.start() :]
+
+
+def update_page(page: PathLike, block: str, markdown: str) -> None:
+    """Replace what is between the block's markers, and nothing else."""
+    before, after = check_page(page, block)
+    write_text(page, f"{before}\n\n{markdown}\n{after}", force=True)
+
+
+def _costs(firmware: list[FirmwareFigures], audio: str, with_peers: bool) -> Iterator[str]:
+    rows = []
+    for each in firmware:
+        if costs := each.costs:
+            counts = round(costs.mean_per_hop), costs.worst_per_hop, each.stress_worst_per_hop
+            sizes = costs.state_bytes, costs.stack_bytes, costs.flash_bytes
+            names = each.board, each.compiler, each.profile
+            rows.append((*names, f"{costs.mean_per_second / 1e6:.2f}", *_figures(*counts, *sizes)))
+    if not rows:
+        return
+    yield (
+        f"Instructions, not cycles, in emulators and not on silicon, on {audio}. Stress is the worst hop on "
+        "the stress signals. Sizes are in bytes."
+    )
+    counted = "M a second", "Mean hop", "Worst hop", "Stress"
+    yield markdown_table(("Board", "Compiler", "Profile", *counted, "State", "Stack", "Flash"), rows)
+    if with_peers:
+        yield peers.METHOD
+        yield markdown_table(
+            ("Peer", "M a second", "Worst frame", "RAM", "Flash", "Flash at -O2"),
+            (
+                (
+                    peer.name,
+                    f"{peer.mean_per_second / 1e6:.2f}",
+                    *_figures(peer.worst_per_frame, peer.ram_bytes, peer.flash_bytes, peer.flash_bytes_at_o2),
+                )
+                for peer in peers.PEERS
+            ),
+        )
+
+
+def _stages(firmware: list[FirmwareFigures]) -> Iterator[str]:
+    profiled = [each for each in firmware if each.stages]
+    if profiled:
+        yield (
+            f"Instructions in a mean hop by stage, on up to {STAGE_SECONDS:g} s from the middle of the "
+            f"audio, or {QEMU_STAGE_SECONDS:g} s on a board that QEMU runs."
+        )
+    for profile in dict.fromkeys(each.profile for each in profiled):
+        columns = [each for each in profiled if each.profile == profile]
+        totals = sum((Counter(each.stages) for each in columns), Counter[str]())
+        rows = {name: [each.stages.get(name) for each in columns] for name, _ in totals.most_common()}
+        rows["in all"] = [sum(each.stages.values()) for each in columns]
+        header = f"Stage of {profile}", *(f"{each.board}, {each.compiler}" for each in columns)
+        yield markdown_table(header, ((name, *_figures(*counts)) for name, counts in rows.items()))
+
+
+def _host(result: Benchmark) -> Iterator[str]:
+    if not result.host:
+        return
+    yield (
+        f"Times real time on one core of the host, by CPU time: the best of {host.REPEATS} runs of "
+        f"{host.SECONDS} s. {' '.join(result.host_tools)}"
+    )
+    speeds = [each.times_real_time for each in result.host]
+    rows = [(engine, *_figures(*(each[engine] for each in speeds))) for engine in speeds[0]]
+    if host.GENERATED in speeds[0]:
+        ratios = (f"{each[host.GENERATED] / each[host.SIMULATOR]:.2f}" for each in speeds)
+        rows.append(("Simulator's time over the C's", *ratios))
+    yield markdown_table(("Engine", *(each.profile for each in result.host)), rows)
+    for each in result.host:
+        if each.c_equals_simulator is False:
+            yield f"The C of {each.profile} DIFFERS from the simulator on this host."
+
+
+def _figures(*values: float | None) -> list[str]:
+    return ["" if value is None else f"{value:,.0f}" for value in values]
