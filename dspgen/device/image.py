@@ -72,7 +72,8 @@ def read_image(path: Path) -> Image:
 
 
 def stored_bytes(object_file: Path) -> int:
-    """The code, tables and initial values in an object file, without its unwind index."""
+    """The code, tables and initial values in an object file, without the unwind tables that linking drops."""
     with _open_elf(object_file) as elf:
-        sections = elf.iter_sections("SHT_PROGBITS")
+        unwind = (".ARM.extab", ".eh_frame")
+        sections = (part for part in elf.iter_sections("SHT_PROGBITS") if not part.name.startswith(unwind))
         return sum(part["sh_size"] for part in sections if part["sh_flags"] & SH_FLAGS.SHF_ALLOC)

@@ -22,6 +22,7 @@ _CALLS = {
     "v_store32": "{element} = {1}",
     "v_store32_strided": "{element} = {2}",
     "v_dup_pair": "load_pair({0})",
+    "v_load_pair_strided": "load_pair({0})",
     "v_load_bin_strided": "load_bin({0})",
     "v_load_bin_reversed": "load_bin({0})",
     "v_store_bin_reversed": "store_bin({0}, {1})",

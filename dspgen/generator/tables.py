@@ -15,7 +15,7 @@ KINDS: dict[str, tuple[str, Pairing, str]] = {
     "exp2_table": ("uint16_t", "", "2^x from 0 to 1, Q15"),
     "softplus_table": ("uint16_t", "", "log2(1 + 2^-x) from 0 to 16, Q16"),
     "sigmoid_table": ("uint16_t", "", "1 / (1 + 2^-x) from -8 to 8, Q15"),
-    "twiddles": ("pair", "rows", "for steps of 4, 16 and 64, three legs each; even Q15"),
+    "twiddles": ("pair", "rows", "64 for each of three legs; even Q15"),
     "air_window": ("pair", "neighbours", "Hamming, Q15"),
     "air_positions": ("uint8_t", "", "where the FFT's first pass puts each butterfly"),
     "air_split": ("pair", "rows", "turns the odd samples' spectrum, Q15"),

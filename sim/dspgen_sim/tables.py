@@ -58,8 +58,8 @@ def fft_positions(points: int) -> Table:
 
 
 def fft_twiddles() -> Table:
-    """[2, 252] in Q15, for each later pass and each of its turned legs. They are even, so that they halve."""
-    turns = [leg * np.arange(step) / (4 * step) for step in (4, 16, 64) for leg in (1, 2, 3)]
+    """[2, 192] in Q15, for the three turned legs of a radix-4 pass. They are even, so that they halve."""
+    turns = [leg * np.arange(64) / 256 for leg in (1, 2, 3)]
     twiddles = np.exp(-2j * np.pi * np.concatenate(turns))
     return np.clip(rounded([twiddles.real, twiddles.imag], UNIT_Q - 1), -16383, 16383) * 2
 

@@ -55,14 +55,14 @@ def _butterfly(x: Ints, k: int, step: int, even: tuple[Pair, Pair], odd: tuple[P
 
 
 @kernel
-def _radix4_pass(x: Ints, points: int, step: int, twiddles: Ints, first: int) -> None:
+def _radix4_pass(x: Ints, points: int, step: int, twiddles: Ints) -> None:
     for block in range(0, points, 4 * step):
         for j in span(0, step):
-            k, w = (block + j) & 255, (first + j) & 255
+            k, w = (block + j) & 255, (j * (64 // step)) & 63
             a = halve(load(x, k))
             b = turn_half(load(x, k + step), load(twiddles, w))
-            c = turn_half(load(x, k + 2 * step), load(twiddles, w + step))
-            e = turn_half(load(x, k + 3 * step), load(twiddles, w + 2 * step))
+            c = turn_half(load(x, k + 2 * step), load(twiddles, w + 64))
+            e = turn_half(load(x, k + 3 * step), load(twiddles, w + 128))
             _butterfly(x, k, step, (add(a, c), subtract(a, c)), (add(b, e), subtract(b, e)))
 
 
@@ -83,12 +83,12 @@ def complex_fft(source: Ints, x: Ints, points: int, positions: Ints, twiddles: I
         c, e = load(source, r + 2 * quarter), load(source, r + 3 * quarter)
         even, odd = (halve(add(a, c)), halve(subtract(a, c))), (halve(add(b, e)), halve(subtract(b, e)))
         _butterfly(x, 4 * (positions[r] & 63), 1, even, odd)
-    _radix4_pass(x, points, 4, twiddles, 0)
-    _radix4_pass(x, points, 16, twiddles, 12)
+    _radix4_pass(x, points, 4, twiddles)
+    _radix4_pass(x, points, 16, twiddles)
     if points == 128:
-        _radix2_pass(x, 64, twiddles, 124)  # the middle leg of the last radix-4 pass
+        _radix2_pass(x, 64, twiddles, 64)  # the middle leg of the last radix-4 pass
     elif points == 256:
-        _radix4_pass(x, 256, 64, twiddles, 60)
+        _radix4_pass(x, 256, 64, twiddles)
 
 
 @kernel
