@@ -107,7 +107,7 @@ def _print_result(result: "Tuned", output: Path) -> None:
     against = "the start's float output" if result.request.measure == "sqnr" else "clean speech"
     print(f"{result.table()}\n")
     print(f"Quality is against {against}, over {result.seconds:.1f} s of audio.")
-    print(f"Costs are of firmware for the board '{result.board}', emulated: instructions, not cycles.")
+    print(f"Costs are of firmware in an emulator (--board {result.board}): instructions, not cycles.")
     changes = result.nearest.changes
     if not result.chosen:
         print(
