@@ -33,10 +33,12 @@ ROUNDED_SHARE = 0.25  # the last steps see the weights as they will be stored
 class Model:
     def __init__(self, design: Design, device: torch.device) -> None:
         self.dense, self.head = nn.Linear(FEATURES, UNITS), nn.Linear(UNITS, OUTPUTS)
-        self.gru = nn.GRU(UNITS, UNITS, batch_first=True)
+        self.gru_input, self.gru_hidden = nn.Linear(UNITS, 3 * UNITS), nn.Linear(UNITS, 3 * UNITS)
         nn.init.zeros_(self.head.weight)  # it starts as `robust`
         nn.init.zeros_(self.head.bias)
-        self.parameters = list(nn.ModuleList([self.dense, self.gru, self.head]).to(device).parameters())
+        self.parameters = list(
+            nn.ModuleList([self.dense, self.gru_input, self.gru_hidden, self.head]).to(device).parameters()
+        )
 
         band = torch.tensor(design.cell_band, device=device)
         self._floor, self._sensor_bins = 10 ** (-design.suppression_db / 20), design.geometry.sensor_bins
@@ -48,7 +50,7 @@ class Model:
 
     def enhance(self, batch: Batch) -> Tensor:
         """The output spectra: [example, real or imaginary, hop, cell]."""
-        controls = self.head(self.gru(self.dense(batch["features"]).clamp(0, 4))[0]).clamp(-4, 4)
+        controls = self.head(self._recur(self.dense(batch["features"]).clamp(0, 4))).clamp(-4, 4)
         slopes = controls[..., NETWORK_BANDS:REBUILD_OUTPUTS].unflatten(-1, (3, SLOPES)) / 2
         on_logit, on_fused, on_sensor = (slopes @ self._threes).unbind(-2)
         logit = 8 * controls[..., :NETWORK_BANDS] @ self._bands + (1 + on_logit) * batch["logit"]
@@ -65,13 +67,25 @@ class Model:
         rebuilt = nn.functional.pad(rebuilt, (0, logit.shape[-1] - REBUILT_BINS))
         return (batch["fused"] + rebuilt) * gain[:, None]
 
+    def _recur(self, inputs: Tensor) -> Tensor:
+        """Not PyTorch's own GRU, whose gates can shut further than the sigmoid's table goes."""
+        reach, states = LOGIT_LIMIT * math.log(2), []
+        hidden = inputs.new_zeros(len(inputs), UNITS)
+        for new in self.gru_input(inputs).unbind(1):
+            new_gates, new_drive = new.split(2 * UNITS, 1)
+            old_gates, old_drive = self.gru_hidden(hidden).split(2 * UNITS, 1)
+            reset, update = (new_gates + old_gates).clamp(-reach, reach).sigmoid().split(UNITS, 1)
+            candidate = new_drive.addcmul(reset, old_drive).clamp(-reach / 2, reach / 2).tanh()
+            hidden = candidate.lerp(hidden, update)
+            states.append(hidden)
+        return torch.stack(states, 1)
+
     def layers(self) -> dict[str, tuple[Tensor, Tensor, float]]:
         """Each one's weights and biases, and what a stored 1 is worth: the stored GRU works in octaves."""
-        gru = dict(self.gru.named_parameters())
         return {
             "dense": (self.dense.weight, self.dense.bias, 1.0),
-            "gru_input": (gru["weight_ih_l0"], gru["bias_ih_l0"], math.log(2)),
-            "gru_hidden": (gru["weight_hh_l0"], gru["bias_hh_l0"], math.log(2)),
+            "gru_input": (self.gru_input.weight, self.gru_input.bias, math.log(2)),
+            "gru_hidden": (self.gru_hidden.weight, self.gru_hidden.bias, math.log(2)),
             "head": (self.head.weight, self.head.bias, 1.0),
         }
 
