@@ -65,10 +65,7 @@ def test_the_trainer_computes_what_the_reference_does():
     reference, spectra = Reference(design), []
     for air, bone in zip(noisy.air.reshape(-1, 160), noisy.bone.reshape(-1, 160), strict=True):
         reference.process(air, bone)
-        state = reference.state
-        spectra.append(
-            state.fused_spectrum[:128] * (state.gain_floor + (1 - state.gain_floor) * state.gain[:128])
-        )
+        spectra.append(reference.state.fused_spectrum[: design.finished_bins])
     expected = np.array(spectra) / rms(noisy.clean / 32768)
 
     model = Model(design, torch.device("cpu"))
@@ -76,7 +73,7 @@ def test_the_trainer_computes_what_the_reference_does():
     batch = {
         name: torch.from_numpy(values).float()[None] for name, values in record(blank_design(), noisy).items()
     }
-    trained = torch.complex(*model.enhance(batch)[0, ..., :128]).detach().numpy()
+    trained = torch.complex(*model.enhance(batch)[0, ..., : design.finished_bins]).detach().numpy()
     assert np.linalg.norm(trained - expected) < 0.03 * np.linalg.norm(expected)
     assert model.stored(default_network().credits) == default_network()
 

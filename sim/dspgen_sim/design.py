@@ -25,6 +25,7 @@ from dspgen_sim.formats import (
     Format,
 )
 from dspgen_sim.geometry import BIN_HZ, Geometry
+from dspgen_sim.limits import REBUILT_BINS
 from dspgen_sim.mixture import SpeechModel, default_model
 from dspgen_sim.network import Network, default_network
 from dspgen_sim.seeding import seeds
@@ -89,6 +90,7 @@ class Design:
         band_means = np.add.reduceat(variances, self.band_bins[:-1], axis=1) / self.band_widths
         self.log_variances: Floats = np.maximum(np.log2(band_means), LOG_FLOOR)
         self.log_weights: Floats = np.maximum(np.log2(mixture.weights), LOG_FLOOR)
+        self.finished_bins = REBUILT_BINS if self.profile == "learned" else 0  # gained before synthesis
         self.network = (network or default_network()) if self.profile == "learned" else None
 
     def length_of(self, signal: Signal) -> int | None:
@@ -128,6 +130,7 @@ class Design:
         return {
             **asdict(geometry),
             **{name: getattr(geometry, name) for name in (*derived, "padded_bands", "frame_hops")},
+            "finished_bins": self.finished_bins,
             "lut_bits": self.settings.precision.lut_bits,
             "extra_bits": formats["spectrum"].fraction,
             "sum_shift": SUM_Q - formats["sum"].fraction,

@@ -7,6 +7,7 @@ RATIO_CAP = 8  # likewise to a likelihood
 LEAST_COHERENCE = -16
 LEAK_LEVEL_GAP = 10  # G's sums weigh each hop by its air level, unless the sensor's is this far above
 LEVEL_FALL = 4  # in Q10 octaves a hop: how fast the loudest recent level is forgotten
+RESIDUAL_HEADROOM = 3  # the bits that B gives up in a hop where Z would saturate
 EM_STEPS = 3
 MOST_HOPS = 32767
 

@@ -81,9 +81,9 @@ SIGNALS = (
     Signal("air_level", "analysis", LONG_LOG, "", "Energy of the air frame"),
     Signal("bone_level", "analysis", LONG_LOG, "", "Energy of the sensor's frame"),
     Signal("air_exponent", "analysis", COUNT, "", "Shared by the air, fused and output spectra"),
-    Signal("bone_exponent", "analysis", COUNT, "", "Shared by the sensor's spectrum and the residual"),
+    Signal("bone_exponent", "analysis leakage", COUNT, "", "Shared by B and the residual Z"),
     Signal("air_spectrum", "analysis", "spectrum", "bins", "Y", scaled_by=_AIR),
-    Signal("bone_spectrum", "analysis", "spectrum", "sensor_bins", "B", scaled_by=_BONE),
+    Signal("bone_spectrum", "analysis leakage", "spectrum", "sensor_bins", "B", scaled_by=_BONE),
     Signal("air_power", "analysis", LOG, "cells", "|Y|²"),
     Signal("bone_power", "analysis", LOG, "sensor_bins", "|B|²"),
 
@@ -124,7 +124,8 @@ SIGNALS = (
     Signal("reliance", "transfer", UNIT, "sensor_bins", "How well Z shows the speech's power", "state",
            profiles=_BANDED),
 
-    Signal("fused_spectrum", "fusion network", "spectrum", "bins", "F", scaled_by=_AIR),
+    Signal("fused_spectrum", "fusion network", "spectrum", "bins",
+           "F; after the network, the output in the bins that it rebuilds", scaled_by=_AIR),
     Signal("fused_power", "fusion", LOG, "cells", "|F|²"),
     Signal("fused_noise", "fusion", LOG, "cells", "n: the noise in F"),
 

@@ -1,17 +1,31 @@
 """Take the ambient noise that leaks into the sensor out of it: Z = B − GY."""
 
 from dspgen_sim.fixed.analysis import log_powers
-from dspgen_sim.fixed.complex_ops import add_product, load, store
+from dspgen_sim.fixed.complex_ops import add_product, load, power, shift_pair, store
 from dspgen_sim.fixed.jit import Record, kernel
 from dspgen_sim.fixed.ops import OCTAVE, log_add, mul_unit, saturate16
+from dspgen_sim.limits import RESIDUAL_HEADROOM
+
+
+@kernel
+def _cancel(d: Record, s: Record) -> int:
+    """Not zero if a bin of Z reached full scale."""
+    rescale, overload = OCTAVE * (s.air_exponent - s.bone_exponent), 0
+    for k in range(d.sensor_bins):
+        bone, air, phasor = load(s.bone_spectrum, k), load(s.air_spectrum, k), load(s.leak_phasor, k)
+        residual = add_product(d, bone, air, phasor, (s.leak_gain[k] >> 1) + rescale)
+        store(s.residual, k, residual)
+        overload += power(residual) >> (30 + 2 * d.extra_bits)
+    return overload
 
 
 @kernel
 def leakage(d: Record, s: Record) -> None:
-    rescale = OCTAVE * (s.air_exponent - s.bone_exponent)
-    for k in range(d.sensor_bins):
-        bone, air, phasor = load(s.bone_spectrum, k), load(s.air_spectrum, k), load(s.leak_phasor, k)
-        store(s.residual, k, add_product(d, bone, air, phasor, (s.leak_gain[k] >> 1) + rescale))
+    if _cancel(d, s):
+        s.bone_exponent += RESIDUAL_HEADROOM
+        for k in range(d.sensor_bins):
+            store(s.bone_spectrum, k, shift_pair(load(s.bone_spectrum, k), -RESIDUAL_HEADROOM))
+        _cancel(d, s)
     log_powers(d, s.residual, s.bone_exponent, s.residual_power, d.sensor_bins)
 
     if d.paper:

@@ -1,6 +1,6 @@
 """The network of `learned`. Weights are Q6, biases Q10, features and outputs Q13, and the GRU Q15."""
 
-from dspgen_sim.fixed.complex_ops import add_product, load, log_energy, spectrum_energy, store
+from dspgen_sim.fixed.complex_ops import add_product, load, log_energy, scale, spectrum_energy, store
 from dspgen_sim.fixed.jit import Ints, Record, kernel
 from dspgen_sim.fixed.mixture import band_mean
 from dspgen_sim.fixed.ops import (
@@ -106,9 +106,11 @@ def _apply(d: Record, s: Record) -> None:
         s.gain[k] = sigmoid(d, logit)
         if k < REBUILT_BINS:
             log_gain = (s.controls[REBUILD_OUTPUTS + b // 2] >> 1) - max(logit, -REBUILD_KNEE * OCTAVE)
-            log_gain += (s.voice_ratio[k] >> 1) + rescale
+            # The gain goes on both parts first, since their sum without it can saturate.
+            gain = s.gain_floor + (((UNIT - s.gain_floor) * s.gain[k]) >> UNIT_Q)
+            log_gain += (s.voice_ratio[k] >> 1) + rescale + log_unit(d, gain)
             fused, residual, phasor = load(s.fused_spectrum, k), load(s.residual, k), load(s.path_phasor, k)
-            store(s.fused_spectrum, k, add_product(d, fused, residual, phasor, log_gain))
+            store(s.fused_spectrum, k, add_product(d, scale(fused, gain), residual, phasor, log_gain))
 
 
 @kernel

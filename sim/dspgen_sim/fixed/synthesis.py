@@ -17,7 +17,7 @@ def synthesis(d: Record, s: Record) -> None:
     for k in range(d.bins):
         cell = d.single_bins + (k - d.single_bins) // GROUP if k >= d.single_bins else k
         gain = floor + (((UNIT - floor) * s.gain[cell & 255]) >> UNIT_Q)
-        store(spectrum, k, scale(load(s.fused_spectrum, k), gain))
+        store(spectrum, k, scale(load(s.fused_spectrum, k), UNIT if k < d.finished_bins else gain))
 
     plan = (d.air_positions, d.twiddles, d.air_split)
     exponent = s.air_exponent + inverse_real_fft(d, spectrum, samples, d.bins, plan)

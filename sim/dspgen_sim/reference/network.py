@@ -75,3 +75,4 @@ def _apply(design: Design, s: State) -> None:
     )
     log_gain += s.voice_ratio[rebuilt] / 2 + 2 * log_unit(s.trust * s.features[-1]) - 4
     s.fused_spectrum[rebuilt] += s.residual[rebuilt] * s.path_phasor[rebuilt] * np.exp2(log_gain)
+    s.fused_spectrum[rebuilt] *= s.gain_floor + (1 - s.gain_floor) * s.gain[rebuilt]

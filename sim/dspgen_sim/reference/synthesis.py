@@ -13,7 +13,9 @@ SILENT_LEVEL = -29.5  # a frame under this is all zeros, or holds one step
 def synthesis(design: Design, s: State) -> None:
     g = design.geometry
     gains = np.concatenate([s.gain[: g.single_bins], np.repeat(s.gain[g.single_bins :], GROUP)])
-    spectrum = s.fused_spectrum * (s.gain_floor + (1 - s.gain_floor) * gains) * 2**SPECTRUM_SHIFT
+    gains = s.gain_floor + (1 - s.gain_floor) * gains
+    gains[: design.finished_bins] = 1
+    spectrum = s.fused_spectrum * gains * 2**SPECTRUM_SHIFT
     frame = np.fft.irfft(spectrum, 2 * g.bins)[: g.window] * design.synthesis_window
     frame[: g.delay] += s.overlap
     s.overlap = frame[g.hop :]
