@@ -12,6 +12,7 @@ PHASOR_Q = 14
 UNIT_Q = 15  # probabilities, gains and rates
 SUM_Q = 16  # the logs of aged sums, while they are worked on
 CROSS_Q = 27  # aged cross sums against their bound, likewise
+RECIPROCAL_Q = 30
 OVERLAP_GUARD_BITS = 6
 WIDE_SPECTRUM_BITS = 12  # the fraction that a 32-bit spectrum has beyond a 16-bit one's
 

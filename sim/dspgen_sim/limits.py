@@ -7,7 +7,9 @@ RATIO_CAP = 8  # likewise to a likelihood
 LEAST_COHERENCE = -16
 LEAK_LEVEL_GAP = 10  # G's sums weigh each hop by its air level, unless the sensor's is this far above
 LEVEL_FALL = 4  # in Q10 octaves a hop: how fast the loudest recent level is forgotten
-RESIDUAL_HEADROOM = 3  # the bits that B gives up in a hop where Z would saturate
+FRAME_EXPONENTS = (-8, 3)  # of the sensor's frame. The decimation filter's taps sum to under 2^3 in size
+DECIMATION_GAIN = 2304  # in Q10 octaves: above the sum of its squared taps, with room for a coarse log table
+LEAK_BITS = 13  # what GY gets of Z's 15 bits, in a hop where Z nears full scale
 EM_STEPS = 3
 MOST_HOPS = 32767
 
@@ -21,4 +23,3 @@ SLOPES = NETWORK_BANDS // 3
 REBUILD_OUTPUTS = NETWORK_BANDS + 3 * SLOPES
 OUTPUTS = REBUILD_OUTPUTS + NETWORK_BANDS // 2
 REBUILT_BINS = 96
-REBUILD_KNEE = 3  # the sensor fills in more as the gain's logit falls, down to minus this

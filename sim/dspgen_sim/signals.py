@@ -19,7 +19,7 @@ from dspgen_sim.formats import (
     UNIT,
     Format,
 )
-from dspgen_sim.limits import FEATURES, OUTPUTS, SENSED_BANDS, UNITS
+from dspgen_sim.limits import FEATURES, OUTPUTS, SENSED_BANDS, UNITS, VOICE_BINS
 from dspgen_sim.settings import Profile
 
 STAGES: dict[Profile, tuple[str, ...]] = {
@@ -77,15 +77,17 @@ SIGNALS = (
 
     Signal("air_frame", "analysis", SAMPLE, "window", "The latest air samples", "state"),
     Signal("bone_taps", "analysis", SAMPLE, "tap_history", "The decimation filter's memory", "state"),
-    Signal("bone_frame", "analysis", SAMPLE, "sensor_window", "The latest decimated sensor samples", "state"),
+    Signal("bone_frame", "analysis", SAMPLE, "sensor_window", "The latest decimated sensor samples", "state",
+           scaled_by=("frame_exponent",)),
+    Signal("frame_exponent", "analysis", COUNT, "", "Of the sensor's frame; 0 without decimation", "state"),
     Signal("air_level", "analysis", LONG_LOG, "", "Energy of the air frame"),
-    Signal("bone_level", "analysis", LONG_LOG, "", "Energy of the sensor's frame"),
+    Signal("bone_level", "analysis", LONG_LOG, "", "Energy of the sensor's frame", "state", LOG_FLOOR),
     Signal("air_exponent", "analysis", COUNT, "", "Shared by the air, fused and output spectra"),
     Signal("bone_exponent", "analysis leakage", COUNT, "", "Shared by B and the residual Z"),
     Signal("air_spectrum", "analysis", "spectrum", "bins", "Y", scaled_by=_AIR),
     Signal("bone_spectrum", "analysis leakage", "spectrum", "sensor_bins", "B", scaled_by=_BONE),
     Signal("air_power", "analysis", LOG, "cells", "|Y|²"),
-    Signal("bone_power", "analysis", LOG, "sensor_bins", "|B|²"),
+    Signal("bone_power", "analysis", LOG, VOICE_BINS[1], "|B|², as far as `voicing` looks"),
 
     Signal("bone_peak", "clack", LONG_LOG, "", "Recent peak of the sensor's treble", "state", LOG_FLOOR),
     Signal("air_peak", "clack", LONG_LOG, "", "Recent peak of the air's energy in a hop", "state", LOG_FLOOR),
@@ -113,6 +115,8 @@ SIGNALS = (
     *_aged_sums("leak", "B", "quiet hops"),
     *_aged_sums("path", "Z", "voiced hops"),
     Signal("path_hops", "transfer", LONG_UNIT, "", "Aged count of voiced hops", "sensor"),
+    Signal("leak_confidence", "transfer", LONG_UNIT, "", "Whether G has heard enough quiet hops", "state",
+           profiles=_BANDED),
     Signal("leak_gain", "transfer", LOG, "sensor_bins", "|G|²", "state", LOG_FLOOR),
     Signal("leak_phasor", "transfer", PHASOR, "sensor_bins", "Direction of −G", "state"),
     Signal("path_gain", "transfer", LOG, "fused_bins", "|H|², less leakage", "state", LOG_FLOOR),

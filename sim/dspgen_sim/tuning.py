@@ -2,6 +2,7 @@
 
 Levels and margins are octaves of power (3 dB). Rates are for a hop of 10 ms; `for_hop` rescales them.
 A ramp rises from 0 at its start to 1, at its slope per octave.
+The smallest rates are whole steps of their formats, since rounding would change them by up to a tenth.
 """
 
 from dataclasses import dataclass, fields, replace
@@ -29,58 +30,59 @@ class Tuning:
     clack_peak_fall: OctaveRate = 0.12
 
     # leakage
-    leak_left: Octaves = -1.3  # what cancelling leaves of |GY|²
-    clear_leak_cut: Octaves = 10.0  # in quiet, G is only noise fitted to noise
+    leak_left: Octaves = -2.08  # what cancelling leaves of |GY|²
+    clear_leak_cut: Octaves = 8.35  # in quiet, G is only noise fitted to noise
 
     # voicing
-    voice_margin: Octaves = -0.46
-    voice_base_rise: OctaveRate = 0.014
+    voice_margin: Octaves = -0.62
+    voice_base_rise: OctaveRate = 14 / 2**LOG_Q
     voice_base_weight: Weight = 0.95
-    air_base_rise: OctaveRate = 0.03
-    speech_start: Octaves = 0.92
-    speech_slope: Weight = 1.93
-    speech_fall: Rate = 0.071
-    voiced_start: Octaves = 1.1
-    voiced_slope: Weight = 0.82
+    air_base_rise: OctaveRate = 31 / 2**LOG_Q
+    speech_start: Octaves = 0.82
+    speech_slope: Weight = 2.03
+    speech_fall: Rate = 0.088
+    voiced_start: Octaves = 1.06
+    voiced_slope: Weight = 0.9
     air_margin: Octaves = -0.93
     air_start: Octaves = 1.54
     air_slope: Weight = 1.75
     air_fall: Rate = 0.1
-    evidence_rise: Rate = 0.082
+    evidence_rise: Rate = 0.06
     doubt_start: Octaves = 0.81  # air activity that the sensor should have shown
     doubt_slope: Weight = 2.0
     doubt_rate: Rate = 0.018
     dead_start: Octaves = 2.52  # how far the sensor is under its own floor
-    lost_leak_bias: Octaves = 1.2  # on how far Z is above B, which counts likewise
+    lost_leak_bias: Octaves = 1.14  # on how far Z is above B, which counts likewise
     dead_slope: Weight = 0.5
-    clarity_start: Octaves = 8.6  # of the loudest level over the background
+    clarity_start: Octaves = 8.0  # of the loudest level over the background
     clarity_slope: Weight = 0.22
-    background_rise: Rate = 0.058
-    background_fall: Rate = 0.041
+    background_rise: Rate = 0.056
+    background_fall: Rate = 0.06
     trust_scale: Weight = 3.4
 
     # transfer
-    leak_aging: Aging = 0.0039
+    leak_aging: Aging = 0.0028
     path_aging: Aging = 0.005  # follows sensor.aging_seconds
-    leak_warm_up: Rate = 0.022
-    leak_significance: Octaves = -9.0  # G fades out under this coherence
-    speech_over_coherent: Octaves = 3.68  # Σ|X|² over the part of Σ|Y|² that is coherent with Z
-    speech_least: Octaves = -1.68  # and its bounds, against Σ|Y|²
-    speech_most: Octaves = 1.93
-    floor_share: Octaves = -1.14  # of the sensor's floor, taken off Σ|Z|²
+    leak_warm_up: Rate = 0.1
+    leak_significance: Octaves = -7.5  # G fades out under this coherence
+    speech_over_coherent: Octaves = 3.15  # Σ|X|² over the part of Σ|Y|² that is coherent with Z
+    speech_least: Octaves = -1.48  # and its bounds, against Σ|Y|²
+    speech_most: Octaves = 1.6
+    floor_share: Octaves = -1.44  # of the sensor's floor, taken off Σ|Z|²
     voice_least: Octaves = -6.58
-    voice_bias: Octaves = 1.24
-    path_bias: Octaves = 2.07
-    unexplained_least: Octaves = -1.65
-    unexplained_bias: Octaves = -1.79
+    voice_bias: Octaves = 1.51
+    path_bias: Octaves = 2.58
+    unexplained_least: Octaves = -1.64
+    unexplained_bias: Octaves = -1.99
     reliance_start: Octaves = -5.17
     reliance_slope: Weight = 0.07
-    reliance_warm_up: Rate = 0.045
+    reliance_warm_up: Rate = 0.04
 
     # fusion
-    fusion_warm_up: Rate = 0.018
-    fusion_air_bias: Octaves = 0.89
+    fusion_warm_up: Rate = 0.02
+    fusion_air_bias: Octaves = 0.8
     fusion_floor_bias: Octaves = -4.07
+    sensed_ceiling: Octaves = 2.0  # on a bin made from Z, over the air frame's energy; 3 can saturate
 
     # mixture
     band_noise_bias: Octaves = 1.92
@@ -88,16 +90,16 @@ class Tuning:
     temperature: Weight = 0.65
 
     # gain
-    predicted_knee: Octaves = 3.55
+    predicted_knee: Octaves = 3.48
     predicted_slope: Weight = 1.11
     predicted_least: Octaves = -8.89
-    surge_noise_margin: Octaves = 2.53
-    surge_voice_margin: Octaves = 4.18
-    surge_weight: Weight = -3.7
+    surge_noise_margin: Octaves = 2.64
+    surge_voice_margin: Octaves = 4.3
+    surge_weight: Weight = -3.59
     clear_bias: Octaves = 7.66
-    start_bias: Octaves = 6.53
-    start_fade: Rate = 0.065
-    pause_bias: Octaves = -2.2
+    start_bias: Octaves = 5.42
+    start_fade: Rate = 0.086
+    pause_bias: Octaves = -2.28
     treble_pause_bias: Octaves = 2.0
     alone_bias: Octaves = -0.095  # `alone` applies as far as the sensor is not trusted
     alone_activity_bias: Octaves = 1.64
@@ -105,34 +107,34 @@ class Tuning:
     alone_mixture_weight: Weight = 0.35
     memory_weight: Weight = 0.39
     alone_memory_weight: Weight = 0.42
-    memory_bias: Octaves = -0.57
+    memory_bias: Octaves = -0.93
     memory_knee: Octaves = 3.46
     memory_slope: Weight = 0.93
     present_bias: Octaves = -8.52
-    excess_knee: Octaves = -2.08
+    excess_knee: Octaves = -1.94
     excess_weight: Weight = -0.51
-    raise_weight: Weight = 0.67
-    lower_weight: Weight = 0.32
+    raise_weight: Weight = 0.7
+    lower_weight: Weight = 0.3
 
     # noise
     start_rate: Unit = 2.62  # over the hops so far
     air_seed: Octaves = 0.34
-    air_target: Octaves = -1.26
+    air_target: Octaves = -1.21
     group_target: Octaves = 0.77
-    air_rate: Rate = 0.041
-    air_speech_rate: Rate = 0.0002
-    air_least_rate: Rate = 0.00037
-    air_base_rate: Rate = 0.001  # for each octave of `air_base`
+    air_rate: Rate = 0.044
+    air_speech_rate: Rate = 7 / 2**UNIT_Q
+    air_least_rate: Rate = 12 / 2**UNIT_Q
+    air_base_rate: Rate = 33 / 2**UNIT_Q  # for each octave of `air_base`
     air_cap: Octaves = 3.54
     air_fall_rate: Rate = 0.015
     air_gap: Octaves = 3.61
-    bone_seed: Octaves = -5.53
-    bone_target: Octaves = 0.8
-    bone_rate: Rate = 0.18
-    bone_speech_rate: Rate = 0.002
+    bone_seed: Octaves = -4.89
+    bone_target: Octaves = 1.14
+    bone_rate: Rate = 0.19
+    bone_speech_rate: Rate = 66 / 2**UNIT_Q
     bone_cap: Octaves = 1.43
-    bone_fall_rate: Rate = 0.1
-    bone_gap: Octaves = 2.88
+    bone_fall_rate: Rate = 0.076
+    bone_gap: Octaves = 2.94
 
     # calibration
     level_gap: Octaves = 0.0  # the air's level over the sensor's, for speech in quiet; a calibration sets it

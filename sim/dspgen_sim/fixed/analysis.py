@@ -1,11 +1,13 @@
 """The short-time spectra Y and B of the two channels, and their log powers."""
 
 from dspgen_sim.fixed.complex_ops import load, log_energy, power, spectrum_energy
-from dspgen_sim.fixed.fft import real_fft
+from dspgen_sim.fixed.fft import real_fft, sample_energy
 from dspgen_sim.fixed.jit import Ints, Record, kernel
-from dspgen_sim.fixed.ops import LOG_UNIT, OCTAVE, log2_q10, saturate16
-from dspgen_sim.formats import FILTER_Q
-from dspgen_sim.limits import GROUP
+from dspgen_sim.fixed.ops import LOG_UNIT, OCTAVE, clamp32, log2_q10, span
+from dspgen_sim.formats import FILTER_Q, LOG_Q
+from dspgen_sim.limits import DECIMATION_GAIN, FRAME_EXPONENTS, GROUP, VOICE_BINS
+
+LEAST_EXPONENT, MOST_EXPONENT = FRAME_EXPONENTS
 
 
 @kernel
@@ -28,22 +30,36 @@ def slide(frame: Ints, length: int, samples: Ints, count: int) -> None:
 
 
 @kernel
+def _make_room(d: Record, s: Record, input_energy: int) -> None:
+    """Scale the sensor's frame. Its last energy bounds the old samples, and the input's the new ones."""
+    level = max(s.bone_level, level_of(d, input_energy) + DECIMATION_GAIN)
+    needed = clamp32((level >> (LOG_Q + 1)) + 1, LEAST_EXPONENT, MOST_EXPONENT)
+    up = s.frame_exponent - needed
+    if not 0 <= up <= 1:  # one spare bit is not worth a pass
+        for i in range(d.sensor_window):
+            s.bone_frame[i] = (s.bone_frame[i] << (16 + up)) >> 16
+        s.frame_exponent = needed
+
+
+@kernel
 def decimate(d: Record, s: Record) -> None:
     """Bring the hop of `bone_input` to the sensor's rate, in place."""
     recent = s.recent
     copy(recent, 0, s.bone_taps, 0, d.tap_history)
     copy(recent, d.tap_history, s.bone_input, 0, d.hop)
     copy(s.bone_taps, 0, recent, d.hop, d.tap_history)
+    _make_room(d, s, sample_energy(recent, 0, d.tap_history + d.hop))
+    shift = FILTER_Q + s.frame_exponent
     for j in range(d.sensor_hop):
-        total, first = 1 << (FILTER_Q - 1), (j * d.decimation) & 255
+        total, first = 1 << (shift - 1), (j * d.decimation) & 255
         for tap in range(d.taps):
             total += recent[first + tap] * d.decimation_filter[tap]
-        s.bone_input[j] = saturate16(total >> FILTER_Q)
+        s.bone_input[j] = total >> shift
 
 
 @kernel
-def log_powers(d: Record, spectrum: Ints, exponent: int, powers: Ints, bins: int) -> None:
-    for k in range(bins):
+def log_powers(d: Record, spectrum: Ints, exponent: int, powers: Ints, first: int, end: int) -> None:
+    for k in span(first, end):
         powers[k] = log_energy(d, power(load(spectrum, k)), 2 * OCTAVE * exponent)
 
 
@@ -55,7 +71,7 @@ def analysis(d: Record, s: Record) -> None:
         d, s.air_frame, d.air_window, d.window, s.work, s.air_spectrum, d.bins, plan
     )
     s.air_level = level_of(d, energy)
-    log_powers(d, s.air_spectrum, s.air_exponent, s.air_power, d.single_bins)
+    log_powers(d, s.air_spectrum, s.air_exponent, s.air_power, 0, d.single_bins)
     for group in range(d.cells - d.single_bins):
         first = d.single_bins + GROUP * group
         energy = spectrum_energy(s.air_spectrum, first, first + GROUP)
@@ -68,5 +84,6 @@ def analysis(d: Record, s: Record) -> None:
     energy, s.bone_exponent = real_fft(
         d, s.bone_frame, d.bone_window, d.sensor_window, s.work, s.bone_spectrum, d.sensor_bins, plan
     )
-    s.bone_level = level_of(d, energy)
-    log_powers(d, s.bone_spectrum, s.bone_exponent, s.bone_power, d.sensor_bins)
+    s.bone_level = max(level_of(d, energy) + 2 * OCTAVE * s.frame_exponent, -2 * LOG_UNIT)
+    s.bone_exponent += s.frame_exponent
+    log_powers(d, s.bone_spectrum, s.bone_exponent, s.bone_power, 0, VOICE_BINS[1])

@@ -32,9 +32,10 @@ def fusion(d: Record, s: Record) -> None:
     doubt = 2 * log_unit(d, confidence)
     rescale = OCTAVE * (s.bone_exponent - s.air_exponent)
     for k in range(d.fused_bins):
-        bone_noise = s.residual_noise[k] + d.fusion_floor_bias
+        bone_noise, path_gain = s.residual_noise[k] + d.fusion_floor_bias, s.path_gain[k]
         if not d.paper:
             bone_noise = max(bone_noise, s.unexplained[k] + s.residual_power[k])
+            path_gain = max(path_gain, s.residual_power[k] - s.air_level - d.sensed_ceiling)
         odds = (
             min(s.air_noise[k] + d.fusion_air_bias + s.path_gain[k] - bone_noise, LOGIT_LIMIT * OCTAVE)
             + doubt
@@ -42,7 +43,7 @@ def fusion(d: Record, s: Record) -> None:
         cut = softplus(d, odds)
 
         from_air = scale(load(s.air_spectrum, k), exp2_int(d, LOG_UNIT - cut))
-        log_gain = odds - cut - (s.path_gain[k] >> 1) + rescale
+        log_gain = odds - cut - (path_gain >> 1) + rescale
         fused = add_product(d, from_air, load(s.residual, k), load(s.path_phasor, k), log_gain)
         store(s.fused_spectrum, k, fused)
         s.fused_power[k] = log_energy(d, power(fused), 2 * OCTAVE * s.air_exponent)

@@ -4,29 +4,40 @@ from dspgen_sim.fixed.analysis import log_powers
 from dspgen_sim.fixed.complex_ops import add_product, load, power, shift_pair, store
 from dspgen_sim.fixed.jit import Record, kernel
 from dspgen_sim.fixed.ops import OCTAVE, log_add, mul_unit, saturate16
-from dspgen_sim.limits import RESIDUAL_HEADROOM
+from dspgen_sim.formats import LOG_Q
+from dspgen_sim.limits import LEAK_BITS
 
 
 @kernel
 def _cancel(d: Record, s: Record) -> int:
-    """Not zero if a bin of Z reached full scale."""
+    """Not zero if a bin of Z came within 3 dB of full scale."""
     rescale, overload = OCTAVE * (s.air_exponent - s.bone_exponent), 0
     for k in range(d.sensor_bins):
         bone, air, phasor = load(s.bone_spectrum, k), load(s.air_spectrum, k), load(s.leak_phasor, k)
         residual = add_product(d, bone, air, phasor, (s.leak_gain[k] >> 1) + rescale)
         store(s.residual, k, residual)
-        overload += power(residual) >> (30 + 2 * d.extra_bits)
+        overload += power(residual) >> (29 + 2 * d.extra_bits)
     return overload
+
+
+@kernel
+def _make_room(d: Record, s: Record) -> None:
+    """Scale B down, since it shares its exponent with Z. A dead sensor's Z is all −GY."""
+    peak = -(1 << 30)
+    for k in range(d.sensor_bins):
+        peak = max(peak, s.leak_gain[k] + s.air_power[k])
+    down = max((peak >> (LOG_Q + 1)) + 1 - LEAK_BITS - s.bone_exponent, 1)
+    s.bone_exponent += down
+    for k in range(d.sensor_bins):
+        store(s.bone_spectrum, k, shift_pair(load(s.bone_spectrum, k), -min(down, 16)))
 
 
 @kernel
 def leakage(d: Record, s: Record) -> None:
     if _cancel(d, s):
-        s.bone_exponent += RESIDUAL_HEADROOM
-        for k in range(d.sensor_bins):
-            store(s.bone_spectrum, k, shift_pair(load(s.bone_spectrum, k), -RESIDUAL_HEADROOM))
+        _make_room(d, s)
         _cancel(d, s)
-    log_powers(d, s.residual, s.bone_exponent, s.residual_power, d.sensor_bins)
+    log_powers(d, s.residual, s.bone_exponent, s.residual_power, 0, d.sensor_bins)
 
     if d.paper:
         for k in range(d.sensor_bins):

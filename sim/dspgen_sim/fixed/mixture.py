@@ -16,7 +16,7 @@ from dspgen_sim.fixed.ops import (
     span,
     weigh,
 )
-from dspgen_sim.formats import LOG_Q, UNIT_Q
+from dspgen_sim.formats import LOG_Q, RECIPROCAL_Q, UNIT_Q
 from dspgen_sim.limits import EM_STEPS, RATIO_CAP
 
 RATIO_Q = 7
@@ -82,13 +82,10 @@ def _log_total(d: Record, logs: Ints, count: int) -> int:
 
 @kernel
 def band_mean(d: Record, cells: Ints, band: int) -> int:
-    """The mean of a band's cells, by a Q15 reciprocal and one correction."""
-    first, end, reciprocal = d.band_cells[band], d.band_cells[band + 1], d.band_reciprocals[band]
     total = 0
-    for cell in span(first, end):
+    for cell in span(d.band_cells[band], d.band_cells[band + 1]):
         total += cells[cell]
-    mean = (total * reciprocal) >> UNIT_Q
-    return int(mean + (((total - mean * (end - first)) * reciprocal) >> UNIT_Q))
+    return int((total * d.band_reciprocals[band]) >> RECIPROCAL_Q)
 
 
 @kernel

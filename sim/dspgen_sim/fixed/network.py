@@ -22,7 +22,6 @@ from dspgen_sim.limits import (
     LEVEL_FALL,
     NETWORK_BANDS,
     OUTPUTS,
-    REBUILD_KNEE,
     REBUILD_OUTPUTS,
     REBUILT_BINS,
     SENSED_BANDS,
@@ -94,8 +93,8 @@ def _recur(d: Record, s: Record) -> None:
 
 @kernel
 def _apply(d: Record, s: Record) -> None:
-    doubt = 2 * log_unit(d, mul_unit(s.trust, 4 * s.features[FEATURES - 1]))
-    rescale = OCTAVE * (s.bone_exponent - s.air_exponent - 4) + doubt
+    doubt = 4 * log_unit(d, mul_unit(s.trust, 4 * s.features[FEATURES - 1])) - 8 * OCTAVE
+    rescale = OCTAVE * (s.bone_exponent - s.air_exponent)
     for k in range(d.cells):
         b = d.cell_band[k] & 31
         slopes = s.controls[NETWORK_BANDS + b // 3 :]
@@ -105,10 +104,10 @@ def _apply(d: Record, s: Record) -> None:
         logit = s.controls[b] + s.logit[k] + (total >> 12)
         s.gain[k] = sigmoid(d, logit)
         if k < REBUILT_BINS:
-            log_gain = (s.controls[REBUILD_OUTPUTS + b // 2] >> 1) - max(logit, -REBUILD_KNEE * OCTAVE)
-            # The gain goes on both parts first, since their sum without it can saturate.
+            wanted = s.controls[REBUILD_OUTPUTS + b // 2] + s.voice_ratio[k] + doubt
+            most = s.air_level + d.sensed_ceiling - s.residual_power[k]
             gain = s.gain_floor + (((UNIT - s.gain_floor) * s.gain[k]) >> UNIT_Q)
-            log_gain += (s.voice_ratio[k] >> 1) + rescale + log_unit(d, gain)
+            log_gain = (min(wanted, most) >> 1) + rescale + log_unit(d, UNIT - gain)
             fused, residual, phasor = load(s.fused_spectrum, k), load(s.residual, k), load(s.path_phasor, k)
             store(s.fused_spectrum, k, add_product(d, scale(fused, gain), residual, phasor, log_gain))
 

@@ -1,5 +1,6 @@
 """Learn the leakage G from quiet hops and the speech path H from voiced ones."""
 
+from dspgen_sim.fixed.analysis import log_powers
 from dspgen_sim.fixed.complex_ops import conjugate, store
 from dspgen_sim.fixed.jit import Record, kernel
 from dspgen_sim.fixed.ops import (
@@ -10,6 +11,7 @@ from dspgen_sim.fixed.ops import (
     log_subtract,
     log_unit,
     mul_q16,
+    mul_unit,
     ramp,
     saturate16,
     softplus,
@@ -29,7 +31,7 @@ def _part(bins: int, parts: int, turn: int) -> tuple[int, int]:
 
 @kernel
 def _refresh_leak(d: Record, s: Record, sums: Sums, first: int, end: int) -> None:
-    warm_up = log_unit(d, min(s.hops * d.leak_warm_up, UNIT))
+    warm_up = log_unit(d, s.leak_confidence)
     for k in span(first, end):
         air, bone, coherence, direction = polar(d, sums, k)
         factor = (
@@ -77,10 +79,15 @@ def transfer(d: Record, s: Record) -> None:
     leak, path = (s.leak_air, s.leak_bone, s.leak_cross), (s.path_air, s.path_bone, s.path_cross)
 
     first, end = _part(d.sensor_bins, d.learn_parts, s.turn)
-    if s.quiet > 0:
-        level = 0 if d.paper else max(s.air_level, s.bone_level - LEAK_LEVEL_GAP * OCTAVE)
-        loss = loss_of(s.quiet, d.leak_aging * d.learn_parts)
-        accumulate(d, s, leak, first, end, s.bone_spectrum, s.bone_power, log_unit(d, s.quiet) - level, loss)
+    quiet, level = s.quiet, 0
+    if not d.paper:
+        quiet, level = mul_unit(quiet, quiet), max(s.air_level, s.bone_level - LEAK_LEVEL_GAP * OCTAVE)
+        s.leak_confidence = min(s.leak_confidence + mul_unit(quiet, d.leak_warm_up), UNIT - 1)
+    if quiet > 0:
+        loss = loss_of(quiet, d.leak_aging * d.learn_parts)
+        bone_power = s.recent
+        log_powers(d, s.bone_spectrum, s.bone_exponent, bone_power, first, end)
+        accumulate(d, s, leak, first, end, s.bone_spectrum, bone_power, log_unit(d, quiet) - level, loss)
     if s.voiced > 0:
         loss = loss_of(s.voiced, d.path_aging * d.learn_parts)
         accumulate(d, s, path, first, end, s.residual, s.residual_power, log_unit(d, s.voiced), loss)

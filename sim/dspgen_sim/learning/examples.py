@@ -19,7 +19,10 @@ EXAMPLE_HOPS = 600
 Example = dict[str, NDArray[np.float16]]
 
 _LOGS = ("logit", "fused_power", "band_power", "residual_power", "band_residual")
-_OTHERS = ("features", "residual", "path_phasor", "voice_ratio", "trust", "air_exponent", "bone_exponent")
+_OTHERS = (
+    *("features", "residual", "path_phasor", "voice_ratio", "trust"),
+    *("air_level", "air_exponent", "bone_exponent"),
+)
 
 
 def blank_design() -> Design:
@@ -56,15 +59,11 @@ def record(design: Design, scene: Scene) -> Example:
     target = np.fft.rfft(frames * design.window, 2 * g.bins)[:, : g.bins] * (scale / 2**SPECTRUM_SHIFT)
     fused = complex_of("fused_spectrum") * scale * np.exp2(raw["air_exponent"])[:, None]
     features = raw["features"] / 2**13
-    confidence = raw["trust"] / 2**UNIT_Q * features[:, -1]
-    log_gain = raw["voice_ratio"] / 2 ** (LOG_Q + 1) + raw["bone_exponent"][:, None] - PHASOR_Q - 4
-    sensed = (
-        complex_of("residual")
-        * complex_of("path_phasor")
-        * np.exp2(log_gain)
-        * scale
-        * confidence[:, None] ** 2
-    )
+    confidence = np.maximum(raw["trust"] * features[:, -1], 1) / 2**UNIT_Q
+    log_gain = raw["voice_ratio"] / 2 ** (LOG_Q + 1) + 2 * np.log2(confidence[:, None]) - 4
+    sensed = complex_of("residual") * complex_of("path_phasor") * scale
+    sensed *= np.exp2(log_gain + raw["bone_exponent"][:, None] - PHASOR_Q)
+    most = (raw["air_level"][:, None] - raw["residual_power"]) / 2**LOG_Q + design.tuning.sensed_ceiling
 
     def cells(products: NDArray[np.complex64]) -> NDArray[np.float32]:
         return np.asarray(products[:, g.single_bins :].real.reshape(hops, -1, GROUP).sum(axis=2))
@@ -80,6 +79,7 @@ def record(design: Design, scene: Scene) -> Example:
         "fused": parts(np.hstack([fused[:, : g.single_bins], fused_norm * np.exp(1j * np.arccos(cosine))])),
         "target": parts(np.hstack([target[:, : g.single_bins], target_norm])),
         "sensed": parts(sensed[:, :REBUILT_BINS]),
+        "sensed_room": (most / 2 - log_gain)[:, :REBUILT_BINS],  # the log gain that puts it on its ceiling
     }
     return {name: np.clip(values, -6e4, 6e4).astype(np.float16) for name, values in example.items()}
 

@@ -15,7 +15,6 @@ from dspgen_sim.limits import (
     FEATURES,
     NETWORK_BANDS,
     OUTPUTS,
-    REBUILD_KNEE,
     REBUILD_OUTPUTS,
     REBUILT_BINS,
     SENSED_BANDS,
@@ -28,6 +27,10 @@ Batch = dict[str, Tensor]
 
 LEARNING_RATE = 6e-3
 ROUNDED_SHARE = 0.25  # the last steps see the weights as they will be stored
+# Noise on the features, in octaves, keeps the network from magnifying rounding errors. The lowest band holds
+# no speech, but does hold the FFT's rounding bias and any offset of the converter.
+FEATURE_NOISE = 0.5
+LOWEST_BAND_NOISE = 4.0
 
 
 class Model:
@@ -62,10 +65,10 @@ class Model:
         limited = logit + (logit.clamp(-LOGIT_LIMIT, LOGIT_LIMIT) - logit).detach()
         gain = self._floor + (1 - self._floor) * torch.sigmoid(limited * math.log(2))
 
-        log_gain = 4 * controls[..., REBUILD_OUTPUTS:] @ self._twos - logit.clamp(min=-REBUILD_KNEE)
-        rebuilt = batch["sensed"] * torch.exp2(log_gain[:, None, :, :REBUILT_BINS])
-        rebuilt = nn.functional.pad(rebuilt, (0, logit.shape[-1] - REBUILT_BINS))
-        return (batch["fused"] + rebuilt) * gain[:, None]
+        wanted = 4 * controls[..., REBUILD_OUTPUTS:] @ self._twos[:, :REBUILT_BINS]
+        share = (1 - gain[..., :REBUILT_BINS]) * torch.exp2(torch.minimum(wanted, batch["sensed_room"]))
+        rebuilt = nn.functional.pad(batch["sensed"] * share[:, None], (0, logit.shape[-1] - REBUILT_BINS))
+        return batch["fused"] * gain[:, None] + rebuilt
 
     def _recur(self, inputs: Tensor) -> Tensor:
         """Not PyTorch's own GRU, whose gates can shut further than the sigmoid's table goes."""
@@ -143,6 +146,13 @@ def merit(score: Batch) -> Tensor:
     return (total - 0.25 * (score["level_db"].abs() - 1.2).relu()).mean()
 
 
+def _feature_noise(device: torch.device) -> Tensor:
+    """Its deviation for each feature. A feature of 1 is 8 octaves."""
+    octaves = torch.full((FEATURES,), FEATURE_NOISE, device=device)
+    octaves[[0, NETWORK_BANDS, 2 * NETWORK_BANDS, 2 * NETWORK_BANDS + SENSED_BANDS]] = LOWEST_BAND_NOISE
+    return octaves / 8
+
+
 def fit(
     examples: list[Example],
     steps: int,
@@ -165,6 +175,7 @@ def fit(
     torch.set_flush_denormal(True)  # fading gradients would slow a CPU down
     design = blank_design()
     model, measures = Model(design, device), Measures(design.geometry, device)
+    noise = _feature_noise(device)
     if start:
         model.load(start)
     rate = LEARNING_RATE / 3 if start else LEARNING_RATE
@@ -173,6 +184,7 @@ def fit(
         optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 30, 1, 1.5 * (1 - step / steps))
         chosen = torch.randint(count, (batch_size,), device=device)
         batch = {name: values[chosen].float() for name, values in data.items()}
+        batch["features"] += noise * torch.randn_like(batch["features"])
         with model.storable(rounded=step >= steps * (1 - ROUNDED_SHARE)):
             score = scores(measures, model.enhance(batch), batch["target"])
             optimiser.zero_grad()

@@ -5,7 +5,7 @@ import numpy as np
 from dspgen_sim.arrays import Complexes, Floats
 from dspgen_sim.design import Design
 from dspgen_sim.formats import SPECTRUM_SHIFT
-from dspgen_sim.limits import GROUP
+from dspgen_sim.limits import GROUP, VOICE_BINS
 from dspgen_sim.reference.ops import State, log_power
 
 LEAST_ENERGY = 2.0**-30  # one sample step
@@ -34,4 +34,4 @@ def analysis(design: Design, s: State) -> None:
     power = abs(s.air_spectrum) ** 2
     groups = power[g.single_bins :].reshape(-1, GROUP).sum(axis=1) / GROUP
     s.air_power = log_power(np.concatenate([power[: g.single_bins], groups]))
-    s.bone_power = log_power(abs(s.bone_spectrum) ** 2)
+    s.bone_power = log_power(abs(s.bone_spectrum[: VOICE_BINS[1]]) ** 2)

@@ -27,7 +27,11 @@ def fusion(design: Design, s: State) -> None:
     odds = np.minimum(odds, LOGIT_LIMIT) + 2 * log_unit(confidence)
     log_air_share = -softplus(odds)
 
-    from_bone = s.residual[fused] * s.path_phasor[fused] * np.exp2(odds + log_air_share - s.path_gain / 2)
+    path_gain = s.path_gain
+    if not design.paper:
+        # The air holds the speech, so Z / H cannot be louder than the whole air frame.
+        path_gain = np.maximum(path_gain, s.residual_power[fused] - s.air_level - t.sensed_ceiling)
+    from_bone = s.residual[fused] * s.path_phasor[fused] * np.exp2(odds + log_air_share - path_gain / 2)
     s.fused_spectrum[fused] = s.air_spectrum[fused] * np.exp2(log_air_share) + from_bone
     s.fused_power[fused] = log_power(abs(s.fused_spectrum[fused]) ** 2)
     s.fused_noise[fused] = limit(s.air_noise[fused] + log_air_share)

@@ -12,7 +12,6 @@ from dspgen_sim.formats import LOG_Q
 from dspgen_sim.limits import (
     LEVEL_FALL,
     NETWORK_BANDS,
-    REBUILD_KNEE,
     REBUILD_OUTPUTS,
     REBUILT_BINS,
     SENSED_BANDS,
@@ -70,9 +69,10 @@ def _apply(design: Design, s: State) -> None:
     logit[sensed] += on_sensor[sensed] * (s.residual_power - s.band_residual[band[sensed]])
     s.gain = sigmoid(logit)
 
-    log_gain = 4 * s.controls[REBUILD_OUTPUTS + band[rebuilt] // 2] - np.maximum(
-        logit[rebuilt], -REBUILD_KNEE
-    )
-    log_gain += s.voice_ratio[rebuilt] / 2 + 2 * log_unit(s.trust * s.features[-1]) - 4
-    s.fused_spectrum[rebuilt] += s.residual[rebuilt] * s.path_phasor[rebuilt] * np.exp2(log_gain)
-    s.fused_spectrum[rebuilt] *= s.gain_floor + (1 - s.gain_floor) * s.gain[rebuilt]
+    # The sensor's speech takes the place of what the gain removes. It has the same ceiling as in `fusion`.
+    wanted = 8 * s.controls[REBUILD_OUTPUTS + band[rebuilt] // 2] + s.voice_ratio[rebuilt]
+    wanted += 4 * log_unit(s.trust * s.features[-1]) - 8
+    most = s.air_level + design.tuning.sensed_ceiling - s.residual_power[rebuilt]
+    from_bone = s.residual[rebuilt] * s.path_phasor[rebuilt] * np.exp2(np.minimum(wanted, most) / 2)
+    gain = s.gain_floor + (1 - s.gain_floor) * s.gain[rebuilt]
+    s.fused_spectrum[rebuilt] = gain * s.fused_spectrum[rebuilt] + (1 - gain) * from_bone

@@ -5,7 +5,7 @@ import numpy as np
 from dspgen_sim.arrays import Complexes, Floats
 from dspgen_sim.design import Design
 from dspgen_sim.limits import LEAK_LEVEL_GAP, LEAST_COHERENCE
-from dspgen_sim.reference.ops import State, limit, log_add, log_subtract, log_unit, ramp, softplus
+from dspgen_sim.reference.ops import State, limit, log_add, log_power, log_subtract, log_unit, ramp, softplus
 
 Sums = tuple[Floats, Floats, Complexes]  # log Σ|Y|², log Σ|Z|² and ΣZY*
 
@@ -15,11 +15,16 @@ def transfer(design: Design, s: State) -> None:
     leak, path = (s.leak_air, s.leak_bone, s.leak_cross), (s.path_air, s.path_bone, s.path_cross)
 
     part = _part(g.sensor_bins, g.learn_parts, s.turn)
-    if s.quiet > 0:
-        # In `robust` all hops count alike, so that loud speech taken for noise is soon forgotten.
-        level = 0.0 if design.paper else max(s.air_level, s.bone_level - LEAK_LEVEL_GAP)
-        loss = s.quiet * t.leak_aging * g.learn_parts
-        _accumulate(s, leak, part, s.bone_spectrum, s.bone_power, np.log2(s.quiet) - level, loss)
+    quiet, level = s.quiet, 0.0
+    if not design.paper:
+        # A G learned from speech hides more speech, so doubtful hops count for little. Loud and soft ones
+        # count alike, so that such a mistake is soon forgotten.
+        quiet, level = s.quiet**2, max(s.air_level, s.bone_level - LEAK_LEVEL_GAP)
+        s.leak_confidence = min(s.leak_confidence + quiet * t.leak_warm_up, 1.0)
+    if quiet > 0:
+        loss = quiet * t.leak_aging * g.learn_parts
+        bone_power = log_power(abs(s.bone_spectrum) ** 2)
+        _accumulate(s, leak, part, s.bone_spectrum, bone_power, np.log2(quiet) - level, loss)
     if s.voiced > 0:
         loss = s.voiced * t.path_aging
         _accumulate(s, path, part, s.residual, s.residual_power, np.log2(s.voiced), loss * g.learn_parts)
@@ -73,7 +78,7 @@ def _refresh_leak(design: Design, s: State, sums: Sums, part: slice) -> None:
     if design.paper:
         factor = s.ambient_share[part]
     else:
-        factor = log_unit(min(s.hops * t.leak_warm_up, 1.0)) - softplus(2 * (t.leak_significance - coherence))
+        factor = log_unit(s.leak_confidence) - softplus(2 * (t.leak_significance - coherence))
     s.leak_gain[part] = limit(coherence + bone - air + 2 * factor)
     s.leak_phasor[part] = -_direction(s.leak_cross[part])
 
