@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -21,6 +22,7 @@ from dspgen_sim.design import Design
 from dspgen_sim.fixed.pipeline import Simulator
 from dspgen_sim.settings import Settings
 from dspgen_sim.signals import STAGES
+from dspgen_sim.tuning import PAPER
 
 PROFILES = list(STAGES)
 CORES = ["emulated", "cortex-m33", "cortex-m55", "cortex-m0plus", "rv32imc", "hexagon"]
@@ -153,6 +155,14 @@ def test_every_core_gives_the_simulators_bits(firmware_of, profile, board, compi
 def test_the_host_gives_the_simulators_bits(tmp_path, profile, compiler, flags):
     design = load_design(profile=profile)
     check_host(tmp_path, design, compiler, flags, hard(design))
+
+
+def test_paper_starts_up_again_in_the_same_hop(tmp_path):
+    design = Design(Settings(profile="paper"), tuning=replace(PAPER, stall_hops=20, start_up_hops=10))
+    simulator, channels = Simulator(design), whole_hops(design, hard_stream(16000)[:, :32000])
+    simulator.process(*channels)
+    assert simulator.signal("hops") < channels.shape[1] // design.geometry.hop
+    check_host(tmp_path, design, "gcc", ["-O1", *SANITIZERS[1:]], hard(design))
 
 
 @pytest.mark.parametrize("profile", PROFILES)

@@ -43,3 +43,13 @@ def test_fixed_point_sounds_like_float(corpus):
     fixed, exact = np.mean(map_parallel(score, files, "Scoring", processes=True), axis=0)
     print(f"mean PESQ {fixed:.3f} in fixed point and {exact:.3f} in float")
     assert abs(fixed - exact) <= 0.03
+
+
+@pytest.mark.parametrize("engine", ["fixed", "float"])
+def test_noise_that_follows_near_silence_is_learned_in_the_end(engine):
+    """Against the variance of the hiss, every later hop is speech, and none would be learned from."""
+    rng, second = np.random.default_rng(0), 16000
+    hiss, noise = rng.integers(-1, 2, (2, 3 * second)), rng.normal(0, 1000, (2, 20 * second))
+    air, bone = np.hstack([hiss, noise]).astype(np.int16)
+    output = enhance_samples(air, bone, load_design(profile="paper"), engine)
+    assert output[-second:].std() < output[10 * second : 11 * second].std() / 3

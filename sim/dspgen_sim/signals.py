@@ -70,7 +70,7 @@ _BANDED = "robust learned"
 
 # fmt: off
 SIGNALS = (
-    Signal("hops", "synthesis", COUNT, "", "Hops since the start or digital silence; saturates", "state"),
+    Signal("hops", "synthesis detector", COUNT, "", "Hops since the latest start-up; saturates", "state"),
     Signal("turn", "synthesis", COUNT, "", "Counts hops in a circle, for the update schedule", "state"),
     Signal("gain_floor", "", LONG_UNIT, "", "The least gain", "state"),
     Signal("bypass", "", COUNT, "", "Whether the air channel is only delayed", "state"),
@@ -111,6 +111,7 @@ SIGNALS = (
     Signal("background", "voicing", LONG_LOG, "", "The air's level in pauses", "state"),
     Signal("clarity", "voicing", LONG_UNIT, "", "Whether the speech is too clear to need help", "state"),
     Signal("bone_floor", "detector", LONG_LOG, "", "Least recent sensor energy, for start-up", "state"),
+    Signal("speech_hops", "detector", COUNT, "", "Hops of speech without a break", "state"),
 
     *_aged_sums("leak", "B", "quiet hops"),
     *_aged_sums("path", "Z", "voiced hops"),

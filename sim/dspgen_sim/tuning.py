@@ -150,6 +150,7 @@ class Tuning:
     silence_variance: Octaves = -3.0  # σsil² against n
     speech_bias: Octaves = 0.375  # taken off the likelihood ratio, for each bin
     start_up_hops: Hops = 200
+    stall_hops: Hops = 1500  # of speech without a break, after which it starts up again
     start_up_margin: Octaves = 2.0
     bone_floor_rise: OctaveRate = 0.01
     air_sensor_noise: Octaves = -13.288  # σu² = 1e-4 σw²

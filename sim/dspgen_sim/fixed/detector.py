@@ -17,6 +17,10 @@ def detector(d: Record, s: Record) -> None:
     s.speech = sigmoid(d, s.speech_fit + cost_of(excess_sum, ratio_sum) - d.speech_bias * d.bins + odds)
     speaking = s.speech > UNIT >> 1
 
+    s.speech_hops = s.speech_hops + 1 if speaking else 0
+    if s.speech_hops >= d.stall_hops:
+        s.hops = s.speech_hops = 0
+
     if s.hops < d.start_up_hops:
         risen = s.bone_floor + d.bone_floor_rise
         s.bone_floor = s.bone_level if s.hops < d.frame_hops else min(risen, s.bone_level)
