@@ -4,13 +4,14 @@ tests/test_quality.py holds them, through the same functions.
 """
 
 import sys
+from collections import Counter
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
-from dspgen import enhance_samples, load_design, scores
+from dspgen import enhance_samples, instrument, load_design, scores
 from dspgen.audio import read_mono, read_pair, to_float
 from dspgen_sim.arrays import Floats, Pcm, from_db, rms, to_pcm
 from dspgen_sim.design import Design
@@ -139,7 +140,17 @@ def against_float(material: list[Scene], design: Design, level: str = "as record
         "median_sqnr": float(np.median(sqnrs)),
         "worst_sqnr": min(sqnrs),
         "pesq_loss": float(np.mean(losses)),
+        "worst_pesq_loss": max(losses, key=abs),
     }
+
+
+def saturations(material: list[Scene], design: Design) -> Counter[str]:
+    """The unintended ones, by stage and signal."""
+    counts: Counter[str] = Counter()
+    for scene in material:
+        statistics = instrument(scene.air, scene.bone, design, keep=[]).statistics
+        counts.update({" ".join(tap): each.saturations for tap, each in statistics.items()})
+    return +counts
 
 
 def recovery(corpus: Path, design: Design, what: str) -> Figures:
@@ -209,6 +220,8 @@ def main(corpus: Path, profiles: list[str]) -> None:
             show(f"clacks, {profile}", clacks(corpus, design))
             for level in ("as recorded", "20 dB quieter", "full scale"):
                 show(f"float, {level}, {profile}", against_float(scenes(corpus), design, level))
+            counts = saturations(scenes(corpus), design)
+            show(f"saturations, {profile}", {"in_all": counts.total(), **counts})
 
 
 if __name__ == "__main__":

@@ -101,15 +101,17 @@ def test_learned_is_no_worse_than_robust_on_the_family_left_out_of_its_training(
 def test_fixed_point_follows_float(corpus, profile):
     figures = quality.against_float(quality.scenes(corpus), load_design(profile=profile))
     assert figures["median_sqnr"] >= 50
-    # The goal for the worst scene is 35 dB in both profiles. It is not met: docs/quality.md has the figures.
-    assert profile == "learned" or figures["worst_sqnr"] >= 30
+    assert figures["worst_sqnr"] >= 35
     assert abs(figures["pesq_loss"]) <= 0.02
 
 
 @both_profiles
 @pytest.mark.parametrize("level", ["20 dB quieter", "full scale"])
 def test_fixed_point_follows_float_at_other_levels(corpus, profile, level):
-    each_pair_once = quality.scenes(corpus)[::4]
-    assert (
-        abs(quality.against_float(each_pair_once, load_design(profile=profile), level)["pesq_loss"]) <= 0.02
-    )
+    figures = quality.against_float(quality.scenes(corpus), load_design(profile=profile), level)
+    assert abs(figures["pesq_loss"]) <= 0.02
+
+
+def test_no_signal_saturates_on_the_scenes(corpus):
+    """`learned` runs every stage of `robust`, and feeds nothing back to them."""
+    assert not quality.saturations(quality.scenes(corpus), load_design(profile="learned"))

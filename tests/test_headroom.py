@@ -1,0 +1,89 @@
+"""Inputs that push a signal to the end of its word must not saturate it, nor part fixed point from float."""
+
+import numpy as np
+import pytest
+
+from dspgen import enhance_samples, instrument, load_design
+from dspgen.scores import sqnr
+from dspgen.stimuli import stress_signals, synthetic_scene
+from dspgen_sim.arrays import to_pcm
+from dspgen_sim.fixed.pipeline import Simulator
+from dspgen_sim.formats import LOG_Q
+from dspgen_sim.instrument import decode
+from dspgen_sim.limits import DECIMATION_GAIN, FRAME_EXPONENTS
+from dspgen_sim.reference.pipeline import Reference
+from dspgen_sim.reference.transfer import transfer
+from dspgen_sim.tables import decimation_filter
+
+SCENE = synthetic_scene(16000)
+both_profiles = pytest.mark.parametrize("profile", ["robust", "learned"])
+
+
+def saturated(run):
+    return {tap for tap, each in run.statistics.items() if each.saturations}
+
+
+@pytest.mark.parametrize("decimation", [2, 4])
+def test_the_decimation_filter_keeps_within_its_bounds(decimation):
+    taps, coarsest_log_error = decimation_filter(decimation), np.log2(1 + 1 / 16)
+    assert abs(taps).sum() < 2 ** FRAME_EXPONENTS[1]
+    assert np.log2(taps @ taps) + coarsest_log_error < DECIMATION_GAIN / 2**LOG_Q
+
+
+@pytest.mark.parametrize("bandwidth", [2000, 4000])
+def test_the_sensors_frame_is_precise_at_every_level(bandwidth):
+    design = load_design(overrides={"sensor.bandwidth_hz": bandwidth})
+    worst = np.pad(32767 * np.sign(design.decimation_filter), 2000).astype(np.int16)
+    for bone in (worst, *(to_pcm(SCENE.bone / 32768 * gain) for gain in (1 / 300, 1, 100))):
+        statistics = instrument(bone, bone, design, keep=[]).statistics["analysis", "bone_frame"]
+        assert not statistics.saturations
+        assert statistics.accumulated_sqnr_db > 55
+
+
+@both_profiles
+def test_the_stress_signals_saturate_no_frame_spectrum_or_sum(profile):
+    """A burst of 90 dB takes the gain's logit to its limit of 96 dB, in float too."""
+    for name, air, bone in stress_signals(16000):
+        run = instrument(air, bone, load_design(profile=profile), keep=[])
+        assert saturated(run) <= {("gain", "logit")}, name
+
+
+@both_profiles
+@pytest.mark.parametrize("gain", [0, 1e-2, 30], ids=["dies", "fades", "leaps"])
+def test_a_sensor_that_changes_its_level_saturates_nothing(profile, gain):
+    """Once it is dead, Z is all −GY. Once it is louder, Z / H would exceed the air."""
+    air, bone = np.tile(SCENE.air, 2), to_pcm(np.concatenate([SCENE.bone, SCENE.bone * gain]) / 32768)
+    design = load_design(profile=profile)
+    assert not saturated(instrument(air, bone, design, keep=[]))
+    assert sqnr(*(enhance_samples(air, bone, design, engine) for engine in ("float", "fixed"))) > 35
+
+
+def test_without_suppression_the_network_adds_nothing():
+    learned, robust = (
+        enhance_samples(
+            SCENE.air, SCENE.bone, load_design(profile=each, overrides={"output.suppression_db": 0})
+        )
+        for each in ("learned", "robust")
+    )
+    assert sqnr(robust, learned) > 50
+
+
+def test_one_doubtful_hop_teaches_no_leakage():
+    """G is a ratio of sums, so while they are empty a hop of any weight would set it in full."""
+    design = load_design()
+    air, bone = SCENE.air[:160], SCENE.bone[:160]
+    place = design.stages.index("transfer")
+
+    def leak_gains(quiet):
+        exact, fixed = Reference(design), Simulator(design)
+        exact.state.hops = fixed.signal("hops")[...] = 1000
+        for engine in (exact, fixed):
+            engine.feed(air, bone)
+            for stage in range(place):
+                engine.run_stage(stage)
+        exact.state.quiet, fixed.signal("quiet")[...] = quiet, round(quiet * 32767)
+        transfer(design, exact.state)
+        fixed.run_stage(place)
+        return np.array([exact.state.leak_gain, decode(fixed, "leak_gain")])[:, 4:16].mean(axis=1)
+
+    assert (leak_gains(0.05) < leak_gains(1.0) - 10).all()
