@@ -1,8 +1,8 @@
 """Eight hours of one stream:  python benchmarks/endurance.py CORPUS [PROFILE...] [--hours H] [--fixed-only]
 
 After each phase, copies of the engines are examined, so the stream itself goes on undisturbed. It exits 1 if
-a sum overflows or stalls in any phase, or if fixed point ends apart from float. The gaps from float after the
-other phases are only reported. tests/test_endurance.py runs a short form.
+a sum overflows or stalls, or if fixed point is apart from float. Straight after constant input, that gap is
+only reported. tests/test_endurance.py runs a short form.
 """
 
 import argparse
@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,7 @@ LEAST_CLOSING_SECONDS = 60  # a short form too must leave the sums time to forge
 MOST_PESQ_GAP = 0.02
 MOST_DRIFT_DB = 1.0
 MOST_MEMORY_DB = 1.0
+CONSTANT_PHASE = "stuck on the rails"  # most bins then hold only rounding, which is learned as signal
 DB_PER_OCTAVE = 10 * np.log10(2)
 LOG_SUMS = ("path_air", "path_bone", "leak_air", "leak_bone", "air_noise_sum", "bone_noise_sum")
 COUNTS = ("hops", "path_hops", "quiet_hops")
@@ -76,7 +78,7 @@ def phases(corpus: Path) -> list[tuple[str, int, Pcm]]:
         ("talk", 1, talk),
         ("noise alone", 2, to_pcm(np.array([noise, noise / 10 + rng.normal(0, 1e-3, len(noise))]))),
         ("noise, clipped to squares", 2, to_pcm(np.sign([noise, np.roll(noise, 3)]))),
-        ("stuck on the rails", 1, np.array([[32767], [-32768]], np.int16)),
+        (CONSTANT_PHASE, 1, np.array([[32767], [-32768]], np.int16)),
         ("talk", 1, talk),
     ]
 
@@ -189,7 +191,7 @@ def main() -> None:
     ]
     header = "Profile", "After", "Hours", "Overflows", "Memory, dB", "Drift, dB", "PESQ gap"
     print(markdown_table(header, rows))
-    passed = all(run[-1].near_float and all(each.sound for each in run) for run in results)
+    passed = all(each.sound and (each.near_float or each.phase == CONSTANT_PHASE) for each in chain(*results))
     print("\nPassed." if passed else "\nFAILED.")
     sys.exit(not passed)
 
